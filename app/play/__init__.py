@@ -1,0 +1,1 @@
+"""The browser page for playing, watching and replaying games."""

@@ -1,0 +1,1 @@
+"""The training recipes, one YAML file each."""

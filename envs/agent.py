@@ -1,0 +1,123 @@
+"""The agent protocol. It is batched, since one network call costs as much as a thousand engine steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.errors import AgentError, InputError
+from cluegym.envs.settings import Settings
+
+
+class View(ABC):
+    """What the seats to move know, in several games at once, and nothing else. Valid until those games move on."""
+
+    settings: Settings
+    noise: np.ndarray
+    """One random uint64 per game, from that game's own stream. An agent that takes its randomness from here
+    plays a seeded game alike in any batch."""
+
+    def __len__(self) -> int:
+        return len(self.noise)
+
+    @property
+    @abstractmethod
+    def observations(self) -> np.ndarray:
+        """float32, shape (games, size). Computed when first read."""
+
+    @property
+    @abstractmethod
+    def masks(self) -> np.ndarray:
+        """int8, shape (games, actions). Computed when first read."""
+
+    @property
+    def fractions(self) -> np.ndarray:
+        """`noise` as floats in [0, 1)."""
+        return (self.noise >> np.uint64(11)) * 2.0**-53
+
+
+class Agent(ABC):
+    """Chooses moves. It keeps nothing about a single game between calls: games come in any order and grouping."""
+
+    name: str = "agent"
+    version: str | None = None
+    """Set by the agents that may get stronger in a later release."""
+    assists: tuple[str, ...] = ()
+    """The help behind its play, such as "search". Every result names it."""
+    encoding: Mapping[str, Any] = MappingProxyType({})
+    """The env arguments that its views must be made with, such as {"observation": "history"}."""
+
+    @abstractmethod
+    def act(self, view: Any) -> np.ndarray:
+        """One action for each game of a `View`."""
+
+    def probabilities(self, view: Any) -> np.ndarray | None:
+        """A network's probability for each action, shape (games, actions). None for other agents."""
+        return None
+
+
+class FunctionAgent(Agent):
+    """A function `(observation, action_mask) -> action`, called once for each game."""
+
+    def __init__(self, function: Callable[[np.ndarray, np.ndarray], Any], name: str | None = None) -> None:
+        self.function = function
+        self.name = name or str(getattr(function, "__name__", type(function).__name__))
+
+    def act(self, view: View) -> np.ndarray:
+        actions = np.empty(len(view), np.int64)
+        for game, (observation, mask) in enumerate(zip(view.observations, view.masks, strict=True)):
+            try:
+                action = self.function(observation, mask)
+            except Exception as error:
+                raise GameFault(game, f"crashed with {type(error).__name__}: {error}") from error
+            try:
+                actions[game] = as_action(action)
+            except (InputError, OverflowError):
+                raise GameFault(game, f"returned {action!r}, which is not an action") from None
+        return actions
+
+
+class GameFault(Exception):
+    """An agent's failure in one game of its view. `ask` turns it into an `AgentError` that names the game."""
+
+    def __init__(self, game: int, what: str) -> None:
+        super().__init__(game, what)
+        self.game, self.what = game, what
+
+
+def as_action(action: Any) -> int:
+    """An int, a numpy integer or an array that holds one, as an int."""
+    value = action.item() if hasattr(action, "item") and np.prod(action.shape) == 1 else action
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise InputError(f"An action must be one whole number, not {action!r}.")
+    return value
+
+
+def ask(agent: Agent, view: View, name_game: Callable[[int], str]) -> np.ndarray:
+    """The agent's actions as int64. Whatever goes wrong, the error names the agent and, by `name_game`, the game."""
+    try:
+        actions = np.asarray(agent.act(view))
+    except GameFault as fault:
+        raise agent_error(agent, fault.what, name_game(fault.game)) from fault.__cause__
+    except InputError:
+        raise
+    except Exception as error:
+        where = name_game(0) + (f" or one of {len(view) - 1} played beside it" if len(view) > 1 else "")
+        raise agent_error(agent, f"crashed with {type(error).__name__}: {error}", where) from error
+    if actions.shape != (len(view),) or actions.dtype.kind not in "iu":
+        what = f"returned {actions.dtype} of shape {actions.shape} instead of {len(view)} whole numbers"
+        raise agent_error(agent, what, name_game(0))
+    return np.ascontiguousarray(actions, np.int64)
+
+
+def agent_error(agent: Agent, what: str, game: str) -> AgentError:
+    return AgentError(f"In {game}, agent {agent.name!r} {what}.")
+
+
+def refused_move(agent: Agent, settings: Settings, action: int, game: str) -> AgentError:
+    """The error for an agent's action that is masked or outside the space."""
+    if 0 <= action < settings.action_count:
+        return agent_error(agent, f"played the masked action {action} ({settings.describe_action(action)})", game)
+    return agent_error(agent, f"played {action}, but actions run from 0 to {settings.action_count - 1}", game)

@@ -1,0 +1,136 @@
+"""Many games of one learner. Each game supplies a `Batch`; the Gymnasium and Stable-Baselines3 envs adapt it."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from cluegym.envs.agent import View
+from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, whole_number
+from cluegym.envs.settings import Settings
+from cluegym.envs.streams import Seeds, seed_streams
+
+MAX_BATCH_BYTES = 8 * 2**30
+
+
+class Step(NamedTuple):
+    """Fresh arrays with one entry per game. A finished game's mask is that of a new game's first move."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    rewards: np.ndarray
+    scores: np.ndarray
+    """The rewards without shaping."""
+    ended: np.ndarray
+    infos: dict[str, tuple[np.ndarray, np.ndarray]]
+    """For each info key but the mask: its values, and which games have it."""
+
+
+class Batch(ABC):
+    settings: Settings
+
+    def __init__(self, settings: Settings, size: int, state_bytes: int) -> None:
+        self.settings = settings
+        self.size = whole_number("num_envs", size, 1)
+        self._has_warned = False
+        game_bytes = state_bytes + 4 * settings.layout.size + settings.action_count
+        if self.size * game_bytes > MAX_BATCH_BYTES:
+            raise InputError(
+                f"{self.size:,} such games need {self.size * game_bytes / 2**30:,.0f} GB, past a batch's limit of "
+                f"{MAX_BATCH_BYTES // 2**30} GB. Use at most {MAX_BATCH_BYTES // game_bytes:,}."
+            )
+
+    @property
+    @abstractmethod
+    def streams(self) -> np.ndarray:
+        """Each game's random stream, shape (games, 1): a view to seed in place."""
+
+    @abstractmethod
+    def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        """Deals these games (int64 indices) anew, up to the learner's first move. Bad options change nothing."""
+
+    @abstractmethod
+    def step(self, actions: np.ndarray, restart: bool) -> Step:
+        """Plays one int64 action in each game.
+
+        A finished game ignores its action: with `restart` it is dealt anew, and without, the step is refused.
+        A refused step changes no game.
+        """
+
+    @abstractmethod
+    def view(self, games: np.ndarray) -> View:
+        """What the learner knows in these games. Looking changes nothing."""
+
+    @abstractmethod
+    def draw(self, game: int, mode: str) -> str | np.ndarray:
+        """The learner's view of one game, as text for "ansi" and as a picture for "rgb_array"."""
+
+    def reset(self, games: np.ndarray, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> None:
+        """Seeds these games and deals them anew. A refused seed or option changes nothing."""
+        before = self.streams.copy()
+        if seed is not None:
+            seeded = before.copy()
+            seed_streams(seeded, seed)
+            self.streams[games] = seeded[games]
+        try:
+            self.start(games, options)
+        except InputError:
+            self.streams[:] = before
+            raise
+
+    def restart_finished(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        """Deals the games that `step` ended anew and shows the new ones in it: same-step autoreset.
+
+        Returns those games and their last observations.
+        """
+        games = np.flatnonzero(step.ended)
+        last_observations = step.observations[games]
+        self.start(games)
+        step.observations[games] = self.view(games).observations
+        return games, last_observations
+
+    @property
+    def all_games(self) -> np.ndarray:
+        return np.arange(self.size)
+
+    def new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
+        """Uninitialised observations and masks."""
+        observations = np.empty((self.size, self.settings.layout.size), np.float32)
+        return observations, np.empty((self.size, self.settings.action_count), np.int8)
+
+    def checked_actions(self, actions: Any) -> np.ndarray:
+        array = np.asarray(actions)
+        if array.dtype.kind not in "iu" or array.size != self.size:
+            raise InputError(f"Give {self.size} whole numbers as actions, not {array.dtype} of shape {array.shape}.")
+        return np.require(array.reshape(-1), np.int64, ["C", "W"])
+
+    def warn_of_forfeit(self) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warn_of_forfeit()
+
+
+def refusal(settings: Settings, action: int, game: int | None = None) -> InputError:
+    """The error for an action that is outside the space, or masked under `on_illegal="raise"`."""
+    where = "" if game is None else f" in game {game}"
+    if 0 <= action < settings.action_count:
+        return IllegalActionError(f"Action {action} ({settings.describe_action(action)}) is masked{where}.")
+    return InputError(
+        f"Action {action}{where} is outside the space: actions run from 0 to {settings.action_count - 1}."
+    )
+
+
+def reset_needed() -> ResetNeeded:
+    return ResetNeeded("No game is in progress: call reset() before the first step and after a game ends.")
+
+
+def warn_of_forfeit() -> None:
+    warnings.warn(
+        "A masked action forfeited the game. Choose among action_masks() or info['action_mask'], or pass "
+        "on_illegal='raise' to find the cause.",
+        IllegalActionWarning,
+        stacklevel=4,
+    )

@@ -1,0 +1,1 @@
+"""Code Breaker: a Mastermind with four levels."""

@@ -1,0 +1,130 @@
+"""A batch of Code Breaker games."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.batch import Batch, Step, refusal, reset_needed
+from cluegym.envs.codebreaker import kernels
+from cluegym.envs.codebreaker.engine import ANY_SECRET
+from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
+from cluegym.envs.codebreaker.tables import tables_of
+from cluegym.envs.codebreaker.text import board_text
+from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
+from cluegym.envs.streams import fresh_seed, seed_streams
+from cluegym.envs.threads import run_split
+
+
+class CodeBreakerBatch(Batch):
+    settings: CodeBreakerSettings
+
+    def __init__(self, settings: CodeBreakerSettings, size: int) -> None:
+        tables = tables_of(settings.rules)
+        super().__init__(settings, size, BOARD.itemsize + 2 * tables.everything.nbytes)
+        sets = np.zeros((self.size, 2, len(tables.everything)), CHUNK)
+        self.known = Known(_setup_of(settings), tables, np.zeros(self.size, BOARD), sets)
+        self.hidden = np.zeros(self.size, HIDDEN)
+        self._grain = thread_grain(settings)
+        seed_streams(self.streams, fresh_seed())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The tables are shared and can be large, so a copy looks them up again."""
+        return self.__dict__ | {"known": (self.known.boards, self.known.sets)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        boards, sets = state["known"]
+        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards.copy(), sets.copy())
+        self.hidden = self.hidden.copy()
+
+    @property
+    def streams(self) -> np.ndarray:
+        return self.hidden["stream"]
+
+    @property
+    def boards(self) -> np.ndarray:
+        return self.known.boards
+
+    def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        secret = (options or {}).get("secret")
+        index = ANY_SECRET if secret is None else self.settings.rules.secret_index(secret)
+        self.start_with(games, np.full(len(games), index))
+
+    def start_with(self, games: np.ndarray, secrets: np.ndarray) -> None:
+        """Starts these games with the secrets at these indices of `rules.secrets`."""
+        kernels.start_games(self.known, self.hidden, games, secrets)
+
+    def first_refused(self, games: np.ndarray, actions: np.ndarray, restart: bool = False) -> int | None:
+        """The index of the first of these actions that must raise an error, if any must."""
+        index = kernels.first_refused(self.known, games, actions, restart)
+        return None if index == kernels.NONE_REFUSED else index
+
+    def play(self, games: np.ndarray, actions: np.ndarray) -> None:
+        """Plays actions that `first_refused` has passed, in some games only, and shows nothing."""
+        run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions)
+
+    def step(self, actions: np.ndarray, restart: bool) -> Step:
+        game = self.first_refused(self.all_games, actions, restart)
+        if game is not None:
+            raise refusal(self.settings, actions[game], game) if self.boards["live"][game] else reset_needed()
+        observations, masks = self.new_outputs()
+        outcomes = np.zeros(self.size, kernels.OUTCOME)
+        arguments = self.known, self.hidden, actions, observations, masks, outcomes
+        run_split(kernels.step_games, self.size, self._grain, *arguments)
+        ended, row_played, forfeited = outcomes["ended"].copy(), outcomes["row_played"], outcomes["forfeited"]
+        if np.count_nonzero(forfeited):
+            self.warn_of_forfeit()
+        infos = {
+            "exact": (outcomes["exact"], row_played),
+            "misplaced": (outcomes["misplaced"], row_played),
+            "is_success": (outcomes["won"], ended),
+            "secret": (outcomes["secret"][:, : self.settings.pegs], ended),
+            "illegal_action": (forfeited, forfeited),
+        }
+        return Step(observations, masks, outcomes["reward"].copy(), outcomes["score"], ended, infos)
+
+    def view(self, games: np.ndarray) -> CodeBreakerView:
+        return CodeBreakerView(self.settings, self.known, games)
+
+    def secret(self, game: int) -> np.ndarray:
+        return self.settings.rules.secrets[self.hidden["secret"][game]].copy()
+
+    def position(self, game: int, reveal: bool = False) -> Position:
+        """One game as plain values. The secret is in it once the game is over, or with `reveal`."""
+        board, rules = self.boards[game], self.settings.rules
+        played = board["played"]
+        rows = [[None if color == rules.colors else color for color in row] for row in board["guesses"].tolist()]
+        return Position(
+            rules=rules,
+            guesses=[row[: rules.pegs] for row in rows[:played]],
+            clues=[(exact, misplaced) for exact, misplaced in board["clues"][:played].tolist()],
+            row=rows[played][: board["placed"]],
+            over=not board["live"],
+            won=bool(board["won"]),
+            forfeited=bool(board["forfeited"]),
+            secret=self.secret(game).tolist() if reveal or not board["live"] else None,
+        )
+
+    def draw(self, game: int, mode: str) -> str | np.ndarray:
+        return board_text(self.position(game))
+
+
+def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
+    values = {
+        **settings.arguments(settings.rule_fields),
+        "secret_count": settings.rules.secret_count,
+        "row_actions": settings.action_mode == "row",
+        "history": settings.observation == "history",
+        "consistent": settings.mask == "consistent",
+        "forfeits": settings.on_illegal == "forfeit",
+        "action_count": settings.action_count,
+        "shaping_scale": settings.shaping_scale if settings.shaping else 0,
+        **{f"{name}_at": place.start for name, place in settings.layout.slices.items()},
+    }
+    setup = np.zeros(1, SETUP)
+    for name, value in values.items():
+        setup[name] = value
+    return setup

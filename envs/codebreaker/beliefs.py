@@ -1,0 +1,228 @@
+"""The secrets that are still possible, and the odds over them.
+
+A set of secrets is a list of chunks, each 256 consecutive secrets as bits, with the empty chunks left out. A clue
+is checked against a whole chunk at once, and no table of guesses by secrets is ever built.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.bits import count_bits_into, lowest_bit, popcount, scratch
+from cluegym.envs.codebreaker.rules import MAX_COLORS, WORD_BITS
+from cluegym.envs.codebreaker.state import Tables
+from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
+from cluegym.envs.compiled import Record, inlined, inner, returns_view
+from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, load_wide, spread_bit, store_wide
+
+_PEG_VALUES = MAX_COLORS + 1
+SURVIVORS, MATCHING = 0, 1
+"""The two sets that each game has."""
+
+
+@returns_view
+def survivors_of(tables: Tables, board: Record, sets: np.ndarray) -> np.ndarray:
+    """Before the first clue, all games share one set."""
+    return tables.everything if board.played == 0 else sets[SURVIVORS][: board.survivor_chunks]
+
+
+@returns_view
+def matching_of(tables: Tables, board: Record, sets: np.ndarray) -> np.ndarray:
+    return survivors_of(tables, board, sets) if board.placed == 0 else sets[MATCHING][: board.matching_chunks]
+
+
+@inlined
+def _keep(target: Record, index: int, bits: Any) -> int:
+    """Stores a chunk and counts its secrets."""
+    store_wide(target.bits, bits)
+    target.index = index
+    count = 0
+    for word in range(WIDE_WORDS):
+        count += popcount(target.bits[word])
+    return count
+
+
+@inlined
+def _sharing(planes: np.ndarray, chunk: int, word: np.uint64, wanted: int) -> Any:
+    """Which secrets of a chunk share exactly `wanted` bits with a packed word.
+
+    Each secret has a four-bit counter, spread over four wide values. It starts at 15 - wanted, so the secrets
+    sought end with all four bits set. A row has at most 10 pegs, so no counter gets there twice.
+    """
+    start = 15 - wanted
+    ones, twos, fours, eights = spread_bit(start, 0), spread_bit(start, 1), spread_bit(start, 2), spread_bit(start, 3)
+    while word:
+        carry = load_wide(planes[np.uint64(lowest_bit(word)), np.uint64(chunk)])
+        ones, carry = ones ^ carry, ones & carry
+        twos, carry = twos ^ carry, twos & carry
+        fours, carry = fours ^ carry, fours & carry
+        eights = eights ^ carry
+        word &= word - np.uint64(1)
+    return ones & twos & fours & eights
+
+
+@inlined
+def apply_clue(
+    tables: Tables, board: Record, sets: np.ndarray, slots: np.uint64, counts: np.uint64, exact: int, misplaced: int
+) -> None:
+    """Keeps the survivors that would give a packed row this clue."""
+    source, target = survivors_of(tables, board, sets), sets[SURVIVORS]
+    chunks = total = 0
+    for place in range(len(source)):
+        index = source[place].index
+        bits = load_wide(source[place].bits) & _sharing(tables.planes[0], index, slots, exact)
+        count = _keep(target[chunks], index, bits & _sharing(tables.planes[1], index, counts, exact + misplaced))
+        total += count
+        chunks += count > 0
+    board.survivor_chunks = chunks
+    board.survivor_count = board.matching_count = total
+    board.survivors_tallied = False
+
+
+@inlined
+def apply_peg(setup: Record, tables: Tables, board: Record, sets: np.ndarray, color: int) -> None:
+    """Keeps the matching secrets that have this color in the next slot. None has a blank."""
+    chunks = total = 0
+    if color < setup.colors and board.matching_count:
+        source, target = matching_of(tables, board, sets), sets[MATCHING]
+        plane = tables.planes[0, board.placed * setup.colors + color]
+        for place in range(len(source)):
+            index = source[place].index
+            count = _keep(target[chunks], index, load_wide(source[place].bits) & load_wide(plane[np.uint64(index)]))
+            total += count
+            chunks += count > 0
+    board.matching_chunks = chunks
+    board.matching_count = total
+
+
+@inlined
+def has_match(setup: Record, tables: Tables, secrets: np.ndarray, row: np.ndarray, start: int, stop: int) -> bool:
+    """Whether a secret of a set agrees with a row from slot `start` up to `stop`."""
+    kept = scratch(WIDE_WORDS, np.uint64)
+    for place in range(len(secrets)):
+        bits = load_wide(secrets[place].bits)
+        for slot in range(start, stop):
+            if row[slot] == setup.colors:
+                return False
+            bits = bits & load_wide(tables.planes[0, slot * setup.colors + row[slot], secrets[place].index])
+        store_wide(kept, bits)
+        if kept[0] | kept[1] | kept[2] | kept[3]:
+            return True
+    return False
+
+
+@inner
+def nth_secret(secrets: np.ndarray, rank: int) -> int:
+    """The index of a set's secret of this rank, lowest first."""
+    for place in range(len(secrets)):
+        for word in range(WIDE_WORDS):
+            bits = secrets[place].bits[word]
+            if rank < popcount(bits):
+                for _ in range(rank):
+                    bits &= bits - np.uint64(1)
+                return secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits)
+            rank -= popcount(bits)
+    return -1
+
+
+@inlined
+def _empty_into(tally: np.ndarray, pending: np.ndarray) -> None:
+    for bit in range(WORD_BITS):
+        tally[bit] += pending[bit]
+        pending[bit] = 0
+
+
+@inner
+def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray) -> None:
+    """Counts how many secrets of a set have each bit of one packed word. Counting is in bytes, 64 at once."""
+    pending = scratch(WORD_BITS, np.uint8)
+    for bit in range(WORD_BITS):
+        tally[bit] = pending[bit] = 0
+    unsaved = 0
+    for place in range(len(secrets)):
+        for word in range(WIDE_WORDS):
+            bits = secrets[place].bits[word]
+            unsaved += popcount(bits)
+            if unsaved > 255:
+                _empty_into(tally, pending)
+                unsaved = popcount(bits)
+            first = secrets[place].index * WIDE_BITS + 64 * word
+            while bits:
+                count_bits_into(pending, packed[np.uint64(first + lowest_bit(bits)), np.uint64(side)])
+                bits &= bits - np.uint64(1)
+    _empty_into(tally, pending)
+
+
+@inner
+def _tally_after_first_row(setup: Record, tables: Tables, board: Record, slots: np.ndarray, counts: np.ndarray) -> None:
+    """Reads the tally off the standard row of the same shape, which differs only by renaming colors and slots."""
+    row, colors, repeats = board.guesses[0], setup.colors, setup.max_repeats
+    uses, renamed, next_slot = (
+        scratch(_PEG_VALUES, np.int64),
+        scratch(MAX_COLORS, np.int64),
+        scratch(_PEG_VALUES, np.int64),
+    )
+    for color in range(colors + 1):
+        uses[color] = 0
+    for slot in range(setup.pegs):
+        uses[row[slot]] += 1
+    key = 0
+    next_slot[colors] = setup.pegs - uses[colors]
+    for color in range(colors):
+        key += shape_digit(uses[color])
+        rank = first_slot = 0
+        for other in range(colors):
+            is_ahead = (uses[other] > uses[color]) | ((uses[other] == uses[color]) & (other < color))
+            rank += is_ahead
+            first_slot += is_ahead * uses[other]
+        renamed[color], next_slot[color] = rank, first_slot
+    shape = 0
+    for known in tables.shapes:
+        shape += known < key
+    standard = tables.shape_tallies[shape, board.clues[0, 0], board.clues[0, 1]]
+    for slot in range(setup.pegs):
+        for color in range(colors):
+            slots[slot * colors + color] = standard[0, next_slot[row[slot]] * colors + renamed[color]]
+        next_slot[row[slot]] += 1
+    for color in range(colors):
+        for repeat in range(repeats):
+            counts[color * repeats + repeat] = standard[1, renamed[color] * repeats + repeat]
+
+
+@inlined
+def _divide(tally: np.ndarray, total: int, odds: np.ndarray) -> None:
+    for bit in range(WORD_BITS):
+        odds[bit] = np.float32(tally[bit]) / np.float32(total)
+
+
+@inlined
+def update_odds(setup: Record, tables: Tables, board: Record, sets: np.ndarray) -> None:
+    """Brings the board's odds up to date. Only an observation needs them, so a clue does not work them out."""
+    if board.survivors_tallied:
+        return
+    slots, counts = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32)
+    if board.played == 0:
+        slots, counts = tables.prefix_tallies[0, 0], tables.prefix_tallies[0, 1]
+    elif board.played == 1:
+        for bit in range(WORD_BITS):
+            slots[bit] = counts[bit] = 0
+        _tally_after_first_row(setup, tables, board, slots, counts)
+    else:
+        _tally(survivors_of(tables, board, sets), tables.packed, 0, slots)
+        _tally(survivors_of(tables, board, sets), tables.packed, 1, counts)
+    _divide(slots, board.survivor_count, board.odds)
+    _divide(counts, board.survivor_count, board.color_odds)
+    board.log_survivors = np.log(np.float32(board.survivor_count))
+    board.survivors_tallied = True
+
+
+@inlined
+def odds_given_row(setup: Record, tables: Tables, board: Record, sets: np.ndarray, odds: np.ndarray) -> None:
+    """Each slot's odds over the matching secrets, of which there must be some, into 64 floats."""
+    prefix = prefix_number(board.guesses[0], board.placed, setup.colors)
+    if board.played == 0 and prefix < len(tables.prefix_tallies):
+        _divide(tables.prefix_tallies[prefix, 0], board.matching_count, odds)
+    else:
+        tally = scratch(WORD_BITS, np.int32)
+        _tally(matching_of(tables, board, sets), tables.packed, 0, tally)
+        _divide(tally, board.matching_count, odds)

@@ -1,0 +1,1 @@
+"""Davinci Code: two to four players expose each other's hidden tiles."""

@@ -1,0 +1,66 @@
+"""What the settings of both games share: each is a frozen dataclass whose fields are the env's arguments."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+
+import numpy as np
+
+from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.parts import Layout
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings(ABC):
+    game: ClassVar[str]
+    """The game's name in records and policy files."""
+    rule_fields: ClassVar[tuple[str, ...]]
+    """The fields that say which game is played."""
+    encoding_fields: ClassVar[tuple[str, ...]] = ("observation", "mask")
+    """The fields that say how an agent sees it and moves in it. A saved policy brings its own."""
+
+    observation: Literal["belief", "history"] = "belief"
+    mask: Literal["legal", "consistent"] = "legal"
+    on_illegal: Literal["forfeit", "raise"] = "forfeit"
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if get_origin(field.type) is Literal and value not in get_args(field.type):
+                raise unknown(field.name, value, get_args(field.type))
+            if field.type is bool:
+                if not isinstance(value, bool | np.bool_):
+                    raise InputError(f"{field.name} must be true or false, not {value!r}.")
+                self._normalize(field.name, bool(value))
+
+    def _normalize(self, name: str, value: object) -> None:
+        object.__setattr__(self, name, value)
+
+    @classmethod
+    def from_arguments(cls, arguments: dict[str, Any], also_known: tuple[str, ...] = ()) -> Self:
+        """The settings for an env's arguments. `also_known` are those that the caller has already taken out."""
+        names = [field.name for field in dataclasses.fields(cls)]
+        for name in arguments:
+            if name not in names:
+                raise unknown("option", name, [*names, *also_known])
+        return cls(**arguments)
+
+    def replace(self, **changes: Any) -> Self:
+        return self.from_arguments(self.arguments() | changes) if changes else self
+
+    def arguments(self, names: tuple[str, ...] | None = None) -> dict[str, Any]:
+        """The named fields, or all of them, as env arguments."""
+        return {name: getattr(self, name) for name in names or [field.name for field in dataclasses.fields(self)]}
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout:
+        """The parts of the observation."""
+
+    @property
+    @abstractmethod
+    def action_count(self) -> int: ...
+
+    @abstractmethod
+    def describe_action(self, action: int) -> str:
+        """An action in the game's own words."""

@@ -1,0 +1,62 @@
+"""The one thread setting, and the pool that runs kernels over a batch.
+
+Idle threads sleep rather than spin, so they leave the cores to torch, and a forked child starts its own pool.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+from cluegym.envs.errors import whole_number
+
+MAX_THREADS = 1024
+
+_chosen: int | None = None
+_pool: ThreadPoolExecutor | None = None
+
+
+def set_threads(count: int | None) -> None:
+    """Sets how many threads batches and solvers may use. None restores the default."""
+    global _chosen
+    _chosen = None if count is None else whole_number("threads", count, 1, MAX_THREADS)
+
+
+def get_threads() -> int:
+    """The count from `set_threads`, or else from `CLUEGYM_THREADS`, or else the cores that this process may use."""
+    if _chosen is not None:
+        return _chosen
+    if text := os.environ.get("CLUEGYM_THREADS", "").strip():
+        return whole_number("CLUEGYM_THREADS", int(text) if text.isdecimal() else text, 1, MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_split(work: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
+    """Calls `work(*arguments, start, stop)` on ranges that cover `range(count)`, side by side.
+
+    No thread gets fewer than `grain` items: waking one costs about 50 microseconds.
+    """
+    global _pool
+    threads = min(get_threads(), count // grain) if count >= 2 * grain else 1
+    if threads == 1:
+        work(*arguments, 0, count)
+        return
+    if _pool is None:
+        _pool = ThreadPoolExecutor(MAX_THREADS, "cluegym")
+    edges = [count * part // threads for part in range(threads + 1)]
+    others = [_pool.submit(work, *arguments, edges[part], edges[part + 1]) for part in range(1, threads)]
+    try:
+        work(*arguments, 0, edges[1])
+    finally:
+        wait(others)
+    for other in others:
+        other.result()
+
+
+def _forget_pool() -> None:
+    global _pool
+    _pool = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pool)

@@ -1,0 +1,121 @@
+"""A `Batch` as a Gymnasium vector env: what `gymnasium.make_vec` returns."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from cluegym.envs.agent import View
+from cluegym.envs.batch import Batch, Step, reset_needed
+from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.rendering import RENDER_METADATA, Renderer
+from cluegym.envs.streams import Seeds
+
+
+class BatchEnv(VectorEnv):
+    metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(self, batch: Batch, render_mode: str | None, autoreset_mode: str | AutoresetMode) -> None:
+        self.batch = batch
+        self.settings = batch.settings
+        self.num_envs = batch.size
+        self.single_observation_space = batch.settings.layout.space()
+        self.single_action_space = Discrete(batch.settings.action_count)
+        self.observation_space = batch_space(self.single_observation_space, batch.size)
+        self.action_space = batch_space(self.single_action_space, batch.size)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode)
+        self._was_reset = False
+
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+        """Deals every game anew, or those in `options["reset_mask"]`. Other options apply to each game dealt."""
+        games = self.batch.all_games
+        if options and "reset_mask" in options:
+            chosen = np.asarray(options["reset_mask"])
+            if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+                raise InputError(f"reset_mask must be {self.num_envs} bools.")
+            if not (self._was_reset or chosen.all()):
+                raise reset_needed()
+            games = games[chosen]
+        self.batch.reset(games, seed, options)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        self._was_reset = True
+        if self.render_mode == "human":
+            self.render()
+        view = self.view()
+        return view.observations, self._mask_info(view.masks)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        if not self._was_reset:
+            raise reset_needed()
+        step = self.batch.step(self.batch.checked_actions(actions), self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        infos = self._mask_info(step.masks)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and step.ended.any():
+            infos |= _game_infos(step, ~step.ended) | self._restart_finished(step)
+        else:
+            infos |= _game_infos(step)
+        if self.render_mode == "human":
+            self.render()
+        return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, np.bool_), infos
+
+    def _mask_info(self, masks: np.ndarray) -> dict[str, Any]:
+        return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
+
+    def _restart_finished(self, step: Step) -> dict[str, Any]:
+        last_observations = np.full(self.num_envs, None, object)
+        for game, observation in zip(*self.batch.restart_finished(step), strict=True):
+            last_observations[game] = observation
+        masks = {"action_mask": step.masks.copy(), "_action_mask": step.ended.copy()}
+        return {
+            "final_obs": last_observations,
+            "_final_obs": step.ended.copy(),
+            "final_info": masks | _game_infos(step, step.ended),
+            "_final_info": step.ended.copy(),
+        }
+
+    def view(self) -> View:
+        """What an `Agent` is handed: `agent.act(envs.unwrapped.view())` is an action for each game."""
+        if not self._was_reset:
+            raise reset_needed()
+        return self.batch.view(self.batch.all_games)
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are allowed now, as bools of shape (games, actions)."""
+        return self.view().masks.view(np.bool_)
+
+    def unpack(self, observations: Any) -> dict[str, Any]:
+        """The named parts of an observation or of a batch of them, as views."""
+        return self.settings.layout.unpack(observations)
+
+    def render(self) -> Any:
+        """One frame for each game. "human" shows the first game."""
+        if not self._was_reset:
+            raise reset_needed()
+        if self.render_mode in ("ansi", "rgb_array"):
+            return tuple(self.batch.draw(game, self.render_mode) for game in range(self.num_envs))
+        return self._renderer.render(lambda mode: self.batch.draw(0, mode))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+
+def _game_infos(step: Step, among: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """Gymnasium's form: each key that any game has, and under `_key` which games have it."""
+    infos = {}
+    for key, (values, given) in step.infos.items():
+        present = given.copy() if among is None else given & among
+        if np.count_nonzero(present):
+            infos[key], infos["_" + key] = values, present
+    return infos
+
+
+def _autoreset_mode(mode: str | AutoresetMode) -> AutoresetMode:
+    for known in AutoresetMode:
+        if mode is known or str(mode).replace("_", "").replace("-", "").lower() == known.value.lower():
+            return known
+    raise unknown("autoreset_mode", mode, [known.value for known in AutoresetMode])
