@@ -1,15 +1,47 @@
-"""cluegym."""
+"""Reinforcement learning for two deduction games, Code Breaker and Davinci Code. Importing it registers the envs."""
 
-import gymnasium
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from cluegym.envs.codebreaker.levels import LEVELS
+from cluegym.envs.errors import AgentError, IllegalActionError, IllegalActionWarning, InputError
+from cluegym.envs.threads import get_threads, set_threads
+from cluegym.registry import register_envs
 
-for n, k in LEVELS.items():
-    gymnasium.register(
-        f"CodeBreaker-{n.capitalize()}-v0",
-        entry_point="cluegym.envs.codebreaker.env:CodeBreakerEnv",
-        vector_entry_point="cluegym.envs.codebreaker.env:CodeBreakerVectorEnv",
-        kwargs=k,
-        order_enforce=False,
-        disable_env_checker=True,
-    )
+if TYPE_CHECKING:
+    from cluegym.agents import load_agent
+    from cluegym.envs.agent import Agent
+    from cluegym.evaluation import evaluate
+    from cluegym.training import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "AgentError",
+    "IllegalActionError",
+    "IllegalActionWarning",
+    "InputError",
+    "evaluate",
+    "get_threads",
+    "load_agent",
+    "set_threads",
+    "train",
+]
+
+# Loaded on first use, so that making an env imports neither torch nor the harness.
+_HOMES = {
+    "Agent": "cluegym.envs.agent",
+    "evaluate": "cluegym.evaluation",
+    "load_agent": "cluegym.agents",
+    "train": "cluegym.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if name in ("agents", "envs", "evaluation", "training"):
+        return import_module(f"cluegym.{name}")
+    raise AttributeError(f"module 'cluegym' has no attribute {name!r}")
+
+
+register_envs()

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -46,12 +45,17 @@ class Agent(ABC):
     """Set by the agents that may get stronger in a later release."""
     assists: tuple[str, ...] = ()
     """The help behind its play, such as "search". Every result names it."""
-    encoding: Mapping[str, Any] = MappingProxyType({})
+    deterministic: bool | None = None
+    """Whether its move is a function of the position. If None, the harness judges that from its games."""
+    encoding: Mapping[str, Any] = {}
     """The env arguments that its views must be made with, such as {"observation": "history"}."""
 
     @abstractmethod
     def act(self, view: Any) -> np.ndarray:
         """One action for each game of a `View`."""
+
+    def check(self, settings: Settings) -> None:  # noqa: B027 - most agents play anything
+        """Raises `InputError` if it cannot play a game with these settings."""
 
     def probabilities(self, view: Any) -> np.ndarray | None:
         """A network's probability for each action, shape (games, actions). None for other agents."""

@@ -5,9 +5,12 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.parts import Layout
+
+SPACE_NOTE = "cluegym_settings"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -51,6 +54,16 @@ class Settings(ABC):
     def arguments(self, names: tuple[str, ...] | None = None) -> dict[str, Any]:
         """The named fields, or all of them, as env arguments."""
         return {name: getattr(self, name) for name in names or [field.name for field in dataclasses.fields(self)]}
+
+    def observation_space(self) -> Box:
+        """The space carries these settings as plain values, so a model that stores it knows what it learned on."""
+        space = self.layout.space()
+        vars(space)[SPACE_NOTE] = self.note()
+        return space
+
+    def note(self) -> dict[str, Any]:
+        """The game, its rules and its encoding as plain values. `catalog.settings_from_note` reads them back."""
+        return {"game": self.game, **self.arguments(self.rule_fields + self.encoding_fields)}
 
     @property
     @abstractmethod

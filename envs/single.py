@@ -16,7 +16,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, Any]):
     def __init__(self, batch: Batch, render_mode: str | None) -> None:
         self.batch = batch
         self.settings = batch.settings
-        self.observation_space = batch.settings.layout.space()
+        self.observation_space = batch.settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(batch.settings.action_count)
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)

@@ -21,7 +21,7 @@ class BatchEnv(VectorEnv):
         self.batch = batch
         self.settings = batch.settings
         self.num_envs = batch.size
-        self.single_observation_space = batch.settings.layout.space()
+        self.single_observation_space = batch.settings.observation_space()
         self.single_action_space = Discrete(batch.settings.action_count)
         self.observation_space = batch_space(self.single_observation_space, batch.size)
         self.action_space = batch_space(self.single_action_space, batch.size)

@@ -1,4 +1,4 @@
-"""The four levels, and the size of `CodeBreaker-v0`. Apart from the rules, so that registering imports no numba."""
+"""The four levels. Apart from the rules, so that registering them imports no numba."""
 
 LEVELS = {
     "easy": {"pegs": 3, "colors": 5, "rows": 10, "max_repeats": 1},
@@ -6,4 +6,3 @@ LEVELS = {
     "hard": {"pegs": 5, "colors": 7, "rows": 15, "max_repeats": 2},
     "extreme": {"pegs": 6, "colors": 7, "rows": 20, "max_repeats": 3},
 }
-CLASSIC = {"pegs": 4, "colors": 6, "rows": 10, "max_repeats": 4}

@@ -1,4 +1,4 @@
-"""What all games of one size share, worked out once: the secrets in several forms, and the odds around the first row."""
+"""What all games of one size share, worked out once: the secrets in several forms, and the first row's odds."""
 
 from functools import lru_cache
 

@@ -1,0 +1,110 @@
+"""Turns whatever a user calls an agent into an `Agent`."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from cluegym.envs.agent import Agent, FunctionAgent
+from cluegym.envs.catalog import GAMES, settings_for
+from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.settings import Settings
+
+_STRONGEST = ("best", "search")
+_IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
+
+
+def _built_in(game: str) -> Mapping[str, Callable[[Any], Agent]]:
+    return import_module(f"cluegym.agents.{game}.builtin").BUILT_IN
+
+
+def built_in_names(game: str) -> list[str]:
+    """The built-in agents of "codebreaker" or "davinci", weakest first."""
+    if game not in GAMES:
+        raise unknown("game", game, GAMES)
+    return sorted([*_built_in(game), "trained"], key=lambda name: name in _STRONGEST)
+
+
+def load_agent(agent: Any, env: Any) -> Agent:
+    """The `Agent` that plays `env` (an id, an env or its settings) for any of these:
+
+    a built-in name; a run folder, policy file or Stable-Baselines3 `.zip`; "module:attribute"; a function
+    `(observation, action_mask) -> action`; a Stable-Baselines3 model; an `Agent`.
+    """
+    settings = _settings_of(env)
+    if isinstance(agent, str) and agent.strip().lower() in built_in_names(settings.game):
+        return _load_built_in(agent.strip().lower(), settings)
+    if isinstance(agent, str | os.PathLike):
+        return _load_named(os.fspath(agent), settings)
+    return _adapt(agent, settings, None)
+
+
+def _settings_of(env: Any) -> Settings:
+    if isinstance(env, str):
+        return settings_for(env)
+    settings = getattr(getattr(env, "unwrapped", env), "settings", env)
+    if not isinstance(settings, Settings):
+        raise InputError(f"env must be a cluegym env or its id, not {env!r}.")
+    return settings
+
+
+def _load_built_in(name: str, settings: Settings) -> Agent:
+    if name == "trained":
+        from cluegym.agents.trained import trained_agent
+
+        return trained_agent(settings)
+    return _built_in(settings.game)[name](settings)
+
+
+def _load_named(text: str, settings: Settings) -> Agent:
+    path = Path(text).expanduser()
+    for file in (path, Path(f"{path}.zip")):  # model.save("name") writes name.zip
+        if text.strip() and os.path.exists(file):  # noqa: PTH110 - Path.exists raises on a name that is too long
+            from cluegym.agents.saved import load_saved
+
+            return load_saved(file, settings, text)
+    if _IMPORT_PATH.fullmatch(text):
+        return _adapt(_import_attribute(text), settings, text)
+    if path.suffix in (".zip", ".safetensors") or len(path.parts) > 1:
+        raise InputError(f"No run folder or saved model is at {text}.")
+    error = unknown("agent", text, built_in_names(settings.game))
+    raise InputError(f"{error} Or give a run folder, a saved model or module:attribute.")
+
+
+def _import_attribute(text: str) -> Any:
+    module_name, attribute = text.split(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # a console script does not look in the current folder
+    try:
+        module = import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Cannot import agent {text!r}: {type(error).__name__}: {error}") from error
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        raise unknown(f"attribute of {module_name}", attribute, [n for n in vars(module) if n[0] != "_"]) from None
+
+
+def _adapt(agent: Any, settings: Settings, name: str | None) -> Agent:
+    if isinstance(agent, type) and issubclass(agent, Agent):
+        try:
+            agent = agent()
+        except Exception as error:
+            raise InputError(f"Cannot make agent {name or agent.__name__!r}: {type(error).__name__}: {error}") from error
+    if isinstance(agent, Agent):
+        agent.check(settings)
+        return agent
+    if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
+        from cluegym.agents.saved import model_agent
+
+        return model_agent(agent, settings, name or type(agent).__name__)
+    if callable(agent):
+        return FunctionAgent(agent, name)
+    raise InputError(
+        f"{name or repr(agent)} is not an agent. Give a built-in name, a run folder or saved model, a function "
+        "(observation, action_mask) -> action, a Stable-Baselines3 model or a cluegym.Agent."
+    )

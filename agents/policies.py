@@ -1,0 +1,93 @@
+"""The networks as Stable-Baselines3 policies: `MaskablePPO(CodeBreakerPolicy, env)`."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from cluegym.agents.network import likeliest, masked, sampled
+from cluegym.agents.networks import network_class
+from cluegym.agents.policy_file import PolicyFile
+from cluegym.envs.catalog import GAMES, settings_of_space
+from cluegym.envs.errors import InputError, whole_number
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """A `Network` behind MaskablePPO's policy interface. `policy_kwargs={"width": 64}` sets its size.
+
+    It works on the logits directly: building and validating a distribution object costs as much as these networks.
+    """
+
+    kind: ClassVar[str] = "shared"
+    game: ClassVar[str | None] = None
+
+    def __init__(
+        self, observation_space: spaces.Space, action_space: spaces.Space, lr_schedule: Schedule, width: int = 48, **rest: Any
+    ) -> None:
+        self.width = whole_number("width", width, 1)
+        super().__init__(observation_space, action_space, lr_schedule, **rest)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        settings = settings_of_space(self.observation_space)
+        if self.game not in (None, settings.game):
+            raise InputError(f"{type(self).__name__} cannot play this game. Use {GAMES[settings.game]}Policy.")
+        self.network = network_class(self.kind, settings)(settings, self.width)
+        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"width": self.width}
+
+    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self.network(obs.float())
+        logs = masked(logits, action_masks).log_softmax(1)
+        actions = likeliest(logs) if deterministic else sampled(logs.exp(), torch.rand(len(logs), device=logs.device))
+        return actions, values[:, None], logs.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values = self.network(obs.float())
+        logs = masked(logits, action_masks).log_softmax(1)
+        # Without the clamp, exp takes its slow path for every masked action.
+        floored = logs.clamp(min=-40)
+        return values[:, None], logs.gather(1, actions[:, None])[:, 0], -(floored.exp() * floored).sum(1)
+
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:
+        return self.forward(observation, deterministic, action_masks)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self.network(obs.float())[1][:, None]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        distribution = self.action_dist.proba_distribution(action_logits=self.network(obs.float())[0])
+        if action_masks is not None:
+            distribution.apply_masking(action_masks)
+        return distribution
+
+
+class CodeBreakerPolicy(NetworkPolicy):
+    """Weights shared across colors, for peg actions and either observation."""
+
+    game = "codebreaker"
+
+
+class DavinciPolicy(NetworkPolicy):
+    """Weights shared across guesses and opponents, for the belief observation."""
+
+    game = "davinci"
+
+
+class PlainPolicy(NetworkPolicy):
+    """An ordinary two-layer network, for any game and encoding."""
+
+    kind = "mlp"
+
+
+def save_policy(model: Any, path: str | Path) -> None:
+    """Writes a model with one of these policies as a policy file, which loads without unpickling."""
+    if not isinstance(getattr(model, "policy", None), NetworkPolicy):
+        raise InputError("save_policy takes a model with CodeBreakerPolicy, DavinciPolicy or PlainPolicy.")
+    PolicyFile.of(model.policy.network, {"seed": model.seed, "steps": model.num_timesteps}).write(path)

@@ -1,0 +1,117 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from cluegym.envs.batch import Step, reset_needed
+from cluegym.envs.catalog import env_id
+from cluegym.envs.errors import InputError
+from cluegym.envs.vector import BatchEnv
+
+
+def make_vec_env(env: str, n_envs: int = 256, seed: int | None = None, **arguments: Any) -> "BatchVecEnv":
+    """`n_envs` games of an env id in one native batch. `arguments` are the env's own."""
+    games = gymnasium.make_vec(env_id(env), num_envs=n_envs, **arguments)
+    assert isinstance(games, BatchEnv)
+    vec_env = BatchVecEnv(games)
+    if seed is not None:
+        vec_env.seed(seed)
+    return vec_env
+
+
+class BatchVecEnv(VecEnv):
+    """Resets each game as it ends. `episode["r"]` is the game's own return, without shaping."""
+
+    def __init__(self, games: BatchEnv) -> None:
+        self.games = games
+        self.batch = games.batch
+        self.settings = games.settings
+        self.unpack = games.unpack
+        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self.metadata = games.metadata
+        self._masks: np.ndarray | None = None
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._started = time.time()
+
+    def reset(self) -> np.ndarray:
+        shared = all(options == self._options[0] for options in self._options)
+        observations, infos = self.games.reset(seed=self._seeds, options=self._options[0] if shared else None)
+        if not shared:
+            for game, options in enumerate(self._options):
+                self.batch.reset(np.array([game]), self._seeds, options)
+            view = self.games.view()
+            observations, infos = view.observations, {"action_mask": view.masks}
+        self._reset_seeds()
+        self._reset_options()
+        self._masks = infos["action_mask"].astype(np.bool_)
+        self.reset_infos = [{"action_mask": mask} for mask in infos["action_mask"]]
+        self._returns[:] = self._lengths[:] = 0
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        if self._masks is None:
+            raise reset_needed()
+        step = self.batch.step(self.batch.checked_actions(self._actions), restart=False)
+        self._masks = step.masks.astype(np.bool_)
+        self._returns += step.scores
+        self._lengths += 1
+        infos = [{"action_mask": mask} for mask in step.masks]
+        for key, (values, given) in step.infos.items():
+            games = np.flatnonzero(given)
+            for game, value in zip(games.tolist(), values[games].tolist(), strict=True):
+                infos[game][key] = value
+        if step.ended.any():
+            self._restart_finished(step, infos)
+        return step.observations, step.rewards.astype(np.float32), step.ended, infos
+
+    def _restart_finished(self, step: Step, infos: list[dict[str, Any]]) -> None:
+        games, last_observations = self.batch.restart_finished(step)
+        seconds = round(time.time() - self._started, 6)
+        episodes = games.tolist(), last_observations, self._returns[games].tolist(), self._lengths[games].tolist()
+        for game, observation, score, length in zip(*episodes, strict=True):
+            info = infos[game]
+            info["terminal_observation"] = observation
+            info["TimeLimit.truncated"] = False
+            info["episode"] = {"r": score, "l": length, "t": seconds}
+        self._returns[games] = self._lengths[games] = 0
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions are allowed now, as bools of shape (games, actions)."""
+        if self._masks is None:
+            raise reset_needed()
+        return self._masks.copy()
+
+    def env_method(self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any) -> list[Any]:
+        if method_name not in ("action_masks", "render"):
+            raise InputError(f"The games of a batch are not separate envs: it has action_masks and render, not {method_name}.")
+        results = self.action_masks() if method_name == "action_masks" else self.games.render()
+        return list(results) if indices is None else [results[game] for game in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        single = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
+        return [getattr(self.games, single.get(attr_name, attr_name))] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise InputError("A batch's settings are fixed: pass them to make_vec_env.")
+
+    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+        """It reports episodes as `Monitor` does, which is what `evaluate_policy` asks about."""
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self.games.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
+
+    def render(self, mode: str | None = None) -> Any:
+        return super().render(mode) if self.render_mode == "rgb_array" else self.games.render()
+
+    def close(self) -> None:
+        self.games.close()
