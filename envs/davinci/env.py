@@ -1,0 +1,83 @@
+"""The Gymnasium envs of Davinci Code: one learner against its opponents."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from cluegym.envs.agent import as_action
+from cluegym.envs.batch import refusal, reset_needed
+from cluegym.envs.davinci.batch import DavinciBatch
+from cluegym.envs.davinci.opponents import Baseline, Opponents
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.single import SingleEnv
+from cluegym.envs.vector import BatchEnv
+
+DEFAULT_OPPONENT = Baseline("greedy")
+
+
+class DavinciEnv(SingleEnv):
+    """Expose every opponent's row of tiles before yours is exposed.
+
+    Actions: 0 and 1 draw black and white; 2 stops; 3 + slot places the tile in hand; 16 + position reveals an own
+    tile; 29 + (target * 13 + position) * 13 + value guesses. A placement with one legal slot plays itself.
+
+    Observation: a flat Box whose parts `unpack` names.
+
+    Rewards: under `reward="win"`, +1 for winning and -1 / (players - 1) for going out; in a match the winners share
+    +1 and the others -1. Under "points", the official points as they are earned.
+
+    Ending: terminated when the learner wins, goes out or forfeits; a match after its third game. Never truncated.
+
+    Arguments: `opponents`, `render_mode`, and the fields of `DavinciSettings`.
+    """
+
+    batch: DavinciBatch
+
+    def __init__(
+        self, opponents: Opponents = DEFAULT_OPPONENT, render_mode: str | None = None, **arguments: Any
+    ) -> None:
+        settings = DavinciSettings.from_arguments(arguments, ("opponents", "render_mode"))
+        super().__init__(DavinciBatch(settings, 1, opponents), render_mode)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        action = action if type(action) is int else as_action(action)
+        if not 0 <= action < self.settings.action_count:
+            raise refusal(self.settings, action)
+        step = self.batch.step(np.array([action], np.int64), restart=False)
+        info: dict[str, Any] = {"action_mask": step.masks[0]}
+        ended = bool(step.ended[0])
+        if ended:
+            info |= {key: values[0].item() for key, (values, given) in step.infos.items() if given[0]}
+        if self.render_mode == "human":
+            self.render()
+        return step.observations[0], float(step.rewards[0]), ended, False, info
+
+    def belief(self) -> np.ndarray:
+        """The learner's odds that each guess is right, shape (players - 1, 13, 13)."""
+        if not self._was_reset:
+            raise reset_needed()
+        return self.batch.view(self._games).beliefs[0]
+
+
+class DavinciVectorEnv(BatchEnv):
+    """Many games of `DavinciEnv`, with the same arguments. Each opponent moves for the whole batch at once."""
+
+    batch: DavinciBatch
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Opponents = DEFAULT_OPPONENT,
+        render_mode: str | None = None,
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        **arguments: Any,
+    ) -> None:
+        settings = DavinciSettings.from_arguments(arguments, ("opponents", "render_mode", "autoreset_mode"))
+        super().__init__(DavinciBatch(settings, num_envs, opponents), render_mode, autoreset_mode)
+
+    def belief(self) -> np.ndarray:
+        """The learner's odds that each guess is right, shape (games, players - 1, 13, 13)."""
+        if not self._was_reset:
+            raise reset_needed()
+        return self.batch.view(self.batch.all_games).beliefs

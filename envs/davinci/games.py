@@ -1,0 +1,161 @@
+"""A batch of Davinci games with every seat open. The envs, the harness and the play page all stand on it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.agent import Agent
+from cluegym.envs.batch import refusal, reset_needed
+from cluegym.envs.davinci import kernels
+from cluegym.envs.davinci.position import Position, position_of
+from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
+from cluegym.envs.davinci.seating import Seating
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.davinci.state import ASKED, GAME, TABLE
+from cluegym.envs.davinci.view import DavinciView, thread_grain
+from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.streams import Seeds, fresh_seed, seed_streams
+from cluegym.envs.threads import run_split
+
+Indices = np.ndarray | Sequence[int]
+
+
+class DavinciGames:
+    """Here a "game" of the batch is a whole episode: under `match=True`, three games in a row."""
+
+    def __init__(self, settings: DavinciSettings, size: int) -> None:
+        self.settings = settings
+        self.size = whole_number("games", size, 1)
+        self.all_games = np.arange(self.size)
+        self.states, self.tables = np.zeros(self.size, GAME), np.zeros(self.size, TABLE)
+        for name, value in (settings.arguments(settings.rule_fields) | {"phase": OVER, "forfeiter": NO_SEAT}).items():
+            self.states[name] = value
+        self._grain = thread_grain(settings)
+        self.seed(fresh_seed())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """numba matches a record type by identity, and takes a hundred times longer over an unpickled equal."""
+        self.__dict__.update(state)
+        self.states, self.tables = self.states.copy().view(GAME), self.tables.copy().view(TABLE)
+
+    @property
+    def streams(self) -> np.ndarray:
+        """Each game's random stream, shape (games, 1): a view to seed in place."""
+        return self.tables["stream"]
+
+    def seed(self, seed: Seeds) -> None:
+        """One seed s gives game i the seed s + i. A seed fixes every deal from then on, whatever is played."""
+        seed_streams(self.streams, seed)
+
+    def start(self, games: Indices | None = None, pool: object = None, first: int = 0) -> None:
+        """Deals these games anew, or all. `pool` names every tile, in the order of drawing, for a match's first."""
+        games = self.all_games if games is None else np.asarray(games, np.int64)
+        order = None if pool is None else pool_order(pool, self.settings.dashes)
+        first = (
+            first if type(first) is int and not first else whole_number("first", first, 0, self.settings.players - 1)
+        )
+        kernels.start_games(self.states, self.tables, self.all_games[games], first)
+        if order is not None:
+            self.states["pool"][games, :, : order.shape[1]] = order[:, ::-1]
+            self.tables["pool"][games, 0] = self.states["pool"][games]
+
+    @property
+    def live(self) -> np.ndarray:
+        return self.states["phase"] != OVER
+
+    @property
+    def movers(self) -> np.ndarray:
+        """The seat to move in each live game."""
+        return self.states["mover"].copy()
+
+    @property
+    def winners(self) -> np.ndarray:
+        """Bools of shape (games, players), all false until the episode is over. A match may have several."""
+        return (self.states["winners"][:, None] >> np.arange(self.settings.players) & 1).astype(np.bool_)
+
+    @property
+    def points(self) -> np.ndarray:
+        """The official points so far, over all of a match, shape (games, players)."""
+        return (self.states["points"] + self.states["earlier_points"])[:, : self.settings.players].astype(np.int64)
+
+    @property
+    def win_rewards(self) -> np.ndarray:
+        """All that `reward="win"` has paid so far, shape (games, players)."""
+        return self.states["win_rewards"][:, : self.settings.players].copy()
+
+    def view(
+        self, games: Indices, settings: DavinciSettings | None = None, seats: Indices | None = None
+    ) -> DavinciView:
+        """What the seats to move know, or the given seats, in any encoding."""
+        states = self.states.take(games)
+        viewers = states["mover"].copy() if seats is None else np.arange(self.settings.players)[seats]
+        if viewers.shape != states.shape:
+            raise InputError(f"Give one seat for each of the {len(states)} games, not {len(viewers)}.")
+        return DavinciView(settings or self.settings, states, viewers, self.tables["noise"][games])
+
+    def position(self, game: int, seat: int | None = None) -> Position:
+        """One game as plain values: as a seat knows it, or with every tile shown."""
+        if seat is None:
+            return position_of(self.states[game], self.tables[game], None)
+        seat = whole_number("seat", seat, 0, self.settings.players - 1)
+        return position_of(self.view([game], seats=[seat]).states[0], self.tables[game], seat)
+
+    def refused(self, games: np.ndarray, actions: np.ndarray, settings: DavinciSettings | None = None) -> np.ndarray:
+        """Which int64 actions are outside the space, or masked under `settings`. A finished game refuses all."""
+        refused = np.empty(len(games), np.bool_)
+        kernels.find_illegal(self.states, games, actions, refused)
+        if (settings or self.settings).mask == "consistent":
+            masks = self.view(games, settings).masks
+            refused |= masks[np.arange(len(games)), np.where(refused, 0, actions)] == 0
+        return refused
+
+    def first_refused(self, games: Indices, actions: Indices, settings: DavinciSettings | None = None) -> int | None:
+        """The index of the first action that is `refused`, if any is."""
+        refused = self.refused(*self._paired(games, actions), settings)
+        return int(refused.argmax()) if refused.any() else None
+
+    def play(self, games: Indices, actions: Indices, skip_forced: bool = False) -> None:
+        """Plays the mover's action in each of these games, and with `skip_forced` every placement with one legal
+        slot that follows. An action that breaks the rules raises an error, and no game changes."""
+        games, actions = self._paired(games, actions)
+        if len(np.unique(games)) < len(games):
+            raise InputError("Give each game at most once.")
+        illegal = np.empty(len(games), np.bool_)
+        if kernels.find_illegal(self.states, games, actions, illegal):
+            game, action = int(games[illegal][0]), int(actions[illegal][0])
+            raise refusal(self.settings, action, game if self.size > 1 else None) if self.live[game] else reset_needed()
+        self.advance(games, actions, skip_forced)
+
+    def advance(self, games: np.ndarray, actions: np.ndarray, go_on: bool) -> np.ndarray:
+        """`kernels.play_games`, which checks nothing. Returns the seats to move, and -1 where an episode is over."""
+        movers = np.empty(len(games), np.int64)
+        run_split(kernels.play_games, len(games), self._grain, self.states, self.tables, games, actions, go_on, movers)
+        return movers
+
+    def play_out(
+        self,
+        agents: Sequence[Agent],
+        name_game: Callable[[int], str] = "game {}".format,
+        settings: Sequence[DavinciSettings | None] | None = None,
+    ) -> None:
+        """Plays every game to its end with one agent for each seat. Forced placements are not asked for.
+
+        An agent's views follow its own encoding first, then its seat's `settings`: by default the games', with the
+        legal mask. An agent's failure raises an `AgentError` that names it and, by `name_game`, the game.
+        """
+        if len(agents) != self.settings.players:
+            raise InputError(f"Give one agent for each of the {self.settings.players} seats, not {len(agents)}.")
+        seating = Seating(self)
+        numbers = [seating.enrol(*pair) for pair in zip(agents, settings or [None] * len(agents), strict=True)]
+        seating.seat(self.all_games, np.tile(numbers, (self.size, 1)))
+        try:
+            seating.play(self.all_games, np.full(self.size, kernels.NO_ACTION), name_game)
+        finally:
+            self.tables["baselines"] = ASKED
+
+    def _paired(self, games: Indices, actions: Indices) -> tuple[np.ndarray, np.ndarray]:
+        chosen, array = self.all_games[games], np.asarray(actions)
+        if array.shape != chosen.shape or (array.size and array.dtype.kind not in "iu"):
+            raise InputError(f"Give {len(chosen)} whole numbers as actions, not {array.dtype} of shape {array.shape}.")
+        return chosen, array.astype(np.int64)

@@ -1,0 +1,128 @@
+"""The engine over a batch: the compiled functions that Python calls. They are few, since each takes long to compile."""
+
+import numpy as np
+
+from cluegym.envs.bits import lowest_bit, scratch
+from cluegym.envs.compiled import inlined, kernel
+from cluegym.envs.davinci.baselines import baseline_action
+from cluegym.envs.davinci.beliefs import survey, weigh, write_odds
+from cluegym.envs.davinci.engine import is_guessing, is_legal, plain_actions
+from cluegym.envs.davinci.episode import forfeit, is_live, make_move, start_episode
+from cluegym.envs.davinci.knowledge import wipe
+from cluegym.envs.davinci.observation import write_mask, write_position
+from cluegym.envs.davinci.rules import OPENING_PLACE, OVER, PLACE
+from cluegym.envs.davinci.state import ASKED, GAME
+from cluegym.envs.davinci.walk import WORK
+
+NO_ACTION, FORFEIT = -1, -2
+
+
+@inlined
+def fraction_of(noise: np.uint64) -> float:
+    """As `View.fractions`."""
+    return np.int64(noise >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+
+
+@kernel
+def start_games(states: np.ndarray, tables: np.ndarray, games: np.ndarray, first: int) -> None:
+    for index in range(len(games)):
+        start_episode(states[games[index]], tables[games[index]], first)
+
+
+@kernel
+def find_illegal(states: np.ndarray, games: np.ndarray, actions: np.ndarray, illegal: np.ndarray) -> int:
+    """Marks the actions that break the rules, and counts them."""
+    count = 0
+    for index in range(len(games)):
+        illegal[index] = not is_legal(states[games[index]], actions[index])
+        count += illegal[index]
+    return count
+
+
+@kernel
+def play_games(
+    states: np.ndarray,
+    tables: np.ndarray,
+    games: np.ndarray,
+    actions: np.ndarray,
+    go_on: bool,
+    movers: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Plays a legal action, `NO_ACTION` or `FORFEIT` in each game, and with `go_on` all the forced placements and
+    baselines' moves that follow. `movers` gets each game's seat to move, or -1 once its episode is over."""
+    work = scratch(1, WORK)[0]
+    for index in range(start, stop):
+        game, table, action = states[games[index]], tables[games[index]], actions[index]
+        if action == FORFEIT:
+            forfeit(game)
+        while is_live(game, table):
+            if action != NO_ACTION:
+                make_move(game, table, action)
+                action = NO_ACTION
+            elif not go_on:
+                break
+            elif table.baselines[game.mover] != ASKED:
+                action = baseline_action(game, work, np.int64(table.baselines[game.mover]), fraction_of(table.noise))
+            else:
+                slots = plain_actions(game) if game.phase == PLACE or game.phase == OPENING_PLACE else 0
+                if slots == 0 or slots & slots - 1:
+                    break
+                action = lowest_bit(slots)
+        movers[index] = game.mover if is_live(game, table) else -1
+
+
+@kernel
+def choose_baselines(
+    states: np.ndarray, baseline: int, noise: np.ndarray, actions: np.ndarray, start: int, stop: int
+) -> None:
+    work = scratch(1, WORK)[0]
+    for index in range(start, stop):
+        if states[index].phase != OVER:
+            actions[index] = baseline_action(states[index], work, baseline, fraction_of(noise[index]))
+
+
+@kernel
+def wipe_games(states: np.ndarray, viewers: np.ndarray) -> None:
+    for index in range(len(states)):
+        wipe(states[index], viewers[index])
+
+
+@kernel
+def show_games(
+    setups: np.ndarray,
+    states: np.ndarray,
+    viewers: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    beliefs: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Writes each viewer's observation, mask and flat belief, leaving out those whose array has no columns."""
+    setup, work, copies = setups[0], scratch(1, WORK)[0], scratch(1, GAME)
+    observes_odds = observations.shape[1] > 0 and not setup.history
+    for index in range(start, stop):
+        copies[0] = states[index]
+        game, viewer = copies[0], viewers[index]
+        observation, mask, belief = observations[index], masks[index], beliefs[index]
+        wipe(game, viewer)
+        for place in range(len(observation)):
+            observation[place] = 0.0
+        for place in range(len(mask)):
+            mask[place] = 0
+        has_doubts = survey(game, viewer, work)
+        if observes_odds or len(belief) or (setup.consistent and is_guessing(game)):
+            weigh(game, viewer, work, False)
+        if len(belief):
+            write_odds(work, belief, 0)
+        if len(mask) and viewer == game.mover:
+            write_mask(game, work, setup.consistent, mask)
+        if len(observation):
+            write_position(setup, game, viewer, observation)
+        if observes_odds:
+            write_odds(work, observation, setup.belief_at)
+            if has_doubts:
+                weigh(game, viewer, work, True)
+            write_odds(work, observation, setup.belief_if_honest_at)

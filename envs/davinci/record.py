@@ -1,0 +1,174 @@
+"""Game records: writing one from a move log, and replaying one through the engine."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.log import moves_of, opening_of, opening_size
+from cluegym.envs.davinci.position import Position
+from cluegym.envs.davinci.rules import (
+    BLACK_DASH,
+    DASH,
+    FIRST_PLACE,
+    FIRST_REVEAL,
+    MAX_ROW,
+    OVER,
+    PHASE_NAMES,
+    STOP,
+    TILES,
+    guess_action,
+    tile_name,
+    tile_named,
+)
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.davinci.text import TASKS
+from cluegym.envs.errors import InputError, whole_number
+
+FORMAT = 1
+
+
+def records(
+    games: DavinciGames, game: int, agents: Sequence[str], seed: int | None = None, match: int | None = None
+) -> list[dict[str, Any]]:
+    """One record, or one for each game of a match so far, which all carry the number `match` (by default `game`).
+
+    `agents` are names, by seat. A game that was not played out has no `winner`.
+    """
+    state, table, settings = games.states[game], games.tables[game], games.settings
+    written = []
+    for number in range(state["number"] + 1):
+        is_past = number < state["number"]
+        draws, opening = opening_of(state, table, number)
+        winner = int(table["winner"][number] if is_past else state["winner"])
+        pool = table["pool"][number, :, : DASH + settings.dashes]
+        record = {
+            "format": FORMAT,
+            "game": "davinci",
+            "rules": {"players": settings.players, "dashes": settings.dashes},
+            "agents": list(agents),
+            "seed": seed,
+            **({"match": int(game if match is None else match), "number": number} if settings.match else {}),
+            "first": int(table["log"][number, 0, 0] if is_past else state["first"]),
+            "pool": [tile_name(tile) for tile in pool[:, ::-1].ravel().tolist()],
+            "opening_draws": draws,
+            "opening": opening,
+            "moves": moves_of(state, table, number),
+            "winner": None if winner < 0 else winner,
+            "points": (table["points"][number] if is_past else state["points"])[: settings.players].tolist(),
+        }
+        if not is_past and state["forfeiter"] >= 0:
+            record["forfeiter"] = int(state["forfeiter"])
+        written.append(record)
+    return written
+
+
+def replay(record: Mapping[str, Any], seat: int | None = None) -> list[Position]:
+    """Plays a record through the engine, and says where it breaks the rules if it does.
+
+    Returns the position after the opening and then after each move, as a seat knows it or with every tile shown.
+    In the basic game a clue tile enters by itself, so its `place` repeats the position before it.
+    """
+    if not isinstance(record, Mapping) or record.get("game") != "davinci" or record.get("format") != FORMAT:
+        raise InputError(f'A Davinci record must be an object with "game": "davinci" and "format": {FORMAT}.')
+    rules, moves = _field(record, "rules", Mapping), _field(record, "moves", list)
+    games = DavinciGames(DavinciSettings(players=rules.get("players", 2), dashes=rules.get("dashes", False)), 1)
+    _replay_opening(games, record, moves)
+    positions = [games.position(0, seat)]
+    for index, move in enumerate(moves):
+        try:
+            _replay_move(games, index, move)
+        except InputError as error:
+            raise InputError(f"Move {index + 1} of the record, {move!r}: {error}") from None
+        positions.append(games.position(0, seat))
+    _check_ending(games, record)
+    return positions
+
+
+def _field(record: Mapping[str, Any], key: str, kind: type) -> Any:
+    if not isinstance(record.get(key), kind):
+        raise InputError(f"The record needs {key!r} as {'a list' if kind is list else 'an object'}.")
+    return record[key]
+
+
+def _tiles_by_seat(record: Mapping[str, Any], key: str, settings: DavinciSettings) -> list[list[int]]:
+    rows, size = _field(record, key, list), opening_size(settings.players)
+    if len(rows) != settings.players or not all(isinstance(row, list) and len(row) == size for row in rows):
+        raise InputError(f"The record's {key!r} must have {settings.players} lists of {size} tiles.")
+    return [[tile_named(name, settings.dashes) for name in row] for row in rows]
+
+
+def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[Any]) -> None:
+    settings = games.settings
+    first = whole_number("The record's 'first'", record.get("first", 0), 0, settings.players - 1)
+    rows = _tiles_by_seat(record, "opening", settings)
+    draws = _tiles_by_seat(record, "opening_draws", settings) if "opening_draws" in record else rows
+    seats = [(first + steps) % settings.players for steps in range(settings.players)]
+    opening = [draws[seat][turn] for turn in range(len(rows[0])) for seat in seats]
+    if twice := [tile for tile in opening if opening.count(tile) > 1]:
+        raise InputError(f"The record's opening has {tile_name(twice[0])} twice.")
+    # A tile that cannot be drawn is left out here, so that its own move is the one refused.
+    drawn = [move["draw"] for move in moves if isinstance(move, Mapping) and isinstance(move.get("draw"), str)]
+    every_tile = [tile_name(tile) for tile in range(TILES if settings.dashes else BLACK_DASH)]
+    order = dict.fromkeys([*map(tile_name, opening), *(name.strip().upper() for name in drawn), *every_tile])
+    games.start(pool=record.get("pool", [name for name in order if name in every_tile]), first=first)
+    for tile in opening:
+        games.play([0], [tile % 2])
+    for seat in seats if settings.dashes else []:
+        for tile in sorted(rows[seat]):
+            slot = [each for each in rows[seat] if each <= tile].index(tile)
+            if games.first_refused([0], [FIRST_PLACE + slot]) is not None:
+                break
+            games.play([0], [FIRST_PLACE + slot])
+    built = opening_of(games.states[0], games.tables[0], 0)[1]
+    for seat in seats:
+        if built[seat] != [tile_name(tile) for tile in rows[seat]]:
+            row = " ".join(map(tile_name, rows[seat]))
+            raise InputError(f"Seat {seat}'s opening row {row} is out of order, or not the tiles that it drew.")
+
+
+def _replay_move(games: DavinciGames, index: int, move: Any) -> None:
+    state, table = games.states[0], games.tables[0]
+    if not isinstance(move, Mapping):
+        raise InputError("a move must be an object.")
+    action, stated = _read_move(games.settings, move)
+    if index == len(moves_of(state, table, 0)):
+        if state["phase"] == OVER:
+            raise InputError("the game is already over.")
+        task = f"seat {state['mover']} is to {TASKS[PHASE_NAMES[state['phase']]]}"
+        if stated["seat"] != state["mover"] or games.first_refused([0], [action]) is not None:
+            raise InputError(f"the rules do not allow it here, where {task}.")
+        games.play([0], [action])
+    played = moves_of(state, table, 0)[index]
+    if any(played.get(key) != value for key, value in stated.items()):
+        raise InputError(f"by the rules this move is {played!r}.")
+
+
+def _read_move(settings: DavinciSettings, move: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
+    """A move's action, and what it states, in the form that the log gives."""
+    seat = whole_number("its seat", move.get("seat"), 0, settings.players - 1)
+    if "draw" in move:
+        tile = tile_named(move["draw"], settings.dashes)
+        return tile % 2, {"seat": seat, "draw": tile_name(tile)}
+    if "target" in move:
+        target = (whole_number("its target", move["target"], 0, settings.players - 1) - seat - 1) % settings.players
+        position = whole_number("its position", move.get("position"), 0, MAX_ROW - 1)
+        value = DASH if move.get("value") == "-" else whole_number("its value", move.get("value"), 0, DASH - 1)
+        keys = ("seat", "target", "position", "value", "right")
+        return guess_action(target, position, value), {key: move[key] for key in keys if key in move}
+    for key, first_action in (("place", FIRST_PLACE), ("reveal", FIRST_REVEAL)):
+        if key in move:
+            position = whole_number(f"its {key}", move[key], 0, MAX_ROW - 1)
+            return first_action + position, {"seat": seat, key: position}
+    if move.get("stop") is True:
+        return STOP, {"seat": seat, "stop": True}
+    raise InputError("a move needs one of 'draw', 'target', 'stop', 'place' and 'reveal'.")
+
+
+def _check_ending(games: DavinciGames, record: Mapping[str, Any]) -> None:
+    points = games.points[0].tolist()
+    if record.get("forfeiter") == games.movers[0]:
+        points[games.movers[0]] = 0
+    winner = None if games.live[0] else int(games.states["winner"][0])
+    for key, value in (("winner", winner), ("points", points)):
+        if record.get(key, value) != value:
+            raise InputError(f"The record has {key!r}: {record[key]!r}, but its moves give {value!r}.")
