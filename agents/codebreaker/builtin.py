@@ -1,0 +1,17 @@
+"""The Code Breaker agents that need no network, by name, weakest first."""
+
+from collections.abc import Callable
+from functools import partial
+
+from cluegym.agents.codebreaker.consistent import ConsistentAgent, FirstAgent
+from cluegym.agents.codebreaker.one_step import SCALES, OneStepAgent
+from cluegym.agents.random import RandomAgent
+from cluegym.envs.agent import Agent
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+
+BUILT_IN: dict[str, Callable[[CodeBreakerSettings], Agent]] = {
+    "random": lambda settings: RandomAgent(),
+    "first": lambda settings: FirstAgent(),
+    "consistent": lambda settings: ConsistentAgent(),
+    **{name: partial(OneStepAgent, name) for name in SCALES},
+}
