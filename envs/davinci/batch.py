@@ -36,7 +36,7 @@ class DavinciBatch(Batch):
         """Replaces the opponents for the episodes dealt from now on. Those in progress keep theirs."""
         mixtures = mixtures_of(opponents, self.settings.players)
         for agent in (agent for mixture in mixtures for agent in mixture.agents):
-            self.settings.replace(**agent.encoding)  # refuses a bad encoding before anything changes
+            agent.check(self.settings.replace(**agent.encoding))  # before anything changes
         self._seating.dismiss_unseated()
         self._opponents = [(each, np.array([self._seating.enrol(agent) for agent in each.agents])) for each in mixtures]
 

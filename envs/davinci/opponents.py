@@ -16,6 +16,8 @@ from cluegym.envs.threads import run_split
 class Baseline(Agent):
     """`random`, `consistent`, `greedy` or `expert`. In a batch the engine plays it by its code, to the same moves."""
 
+    deterministic = False
+
     def __init__(self, name: str) -> None:
         if name not in BASELINE_NAMES:
             raise unknown("baseline", name, BASELINE_NAMES)

@@ -1,0 +1,198 @@
+"""The PettingZoo env of Davinci Code: every seat is an agent."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from cluegym.envs.agent import as_action
+from cluegym.envs.batch import refusal, reset_needed, warn_of_forfeit
+from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.kernels import FORFEIT, find_illegal, play_games, show_games
+from cluegym.envs.davinci.rules import pool_order
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.davinci.text import board_text
+from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.rendering import RENDER_METADATA, Renderer
+
+_NO_BELIEF = np.empty((1, 0))
+
+
+class DavinciAECEnv(AECEnv):
+    """Two to four agents, `player_0` and on, each try to expose everyone else's row of tiles.
+
+    Actions: 0 and 1 draw black and white; 2 stops; 3 + slot places the tile in hand; 16 + position reveals an own
+    tile; 29 + (target * 13 + position) * 13 + value guesses. With dashes, every placement is asked for.
+
+    Observation: {"observation": a flat Box whose parts `unpack` names, "action_mask": all zeros out of turn}.
+
+    Rewards: under `reward="win"`, +1 for winning and -1 / (players - 1) for going out; in a match the winners share
+    +1 and the others -1. Under "points", the official points as they are earned.
+
+    Ending: an agent is terminated when it goes out or the game ends; in a match, after the third game.
+
+    Arguments: `render_mode`, and the fields of `DavinciSettings` but `seat`.
+    """
+
+    metadata = RENDER_METADATA | {"name": "davinci_v0", "is_parallelizable": False}
+
+    def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
+        for name in ("seat", "opponents"):
+            if name in arguments:
+                raise InputError(f"Every seat of this env is an agent: {name!r} is for the Gymnasium envs.")
+        self.settings = settings = DavinciSettings.from_arguments(arguments, ("render_mode",))
+        self.games = DavinciGames(settings, 1)
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode)
+        self.possible_agents = [f"player_{seat}" for seat in range(settings.players)]
+        self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
+        self.action_spaces = {agent: spaces.Discrete(settings.action_count) for agent in self.possible_agents}
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
+        self._observation_shape, self._mask_shape = (1, settings.layout.size), (1, settings.action_count)
+        self._action, self._mover, self._illegal = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(1, np.bool_)
+        self._unread: dict[str, np.ndarray] | None = None  # the mover's observation, until it is handed out
+        self._was_reset = self._has_warned = False
+
+    def _new_observation_space(self) -> spaces.Dict:
+        mask = spaces.Box(0, 1, (self.settings.action_count,), np.int8)
+        return spaces.Dict({"observation": self.settings.observation_space(), "action_mask": mask})
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """`options={"pool": ["B3", "W-", ...]}` lists every tile, and fixes the order in which each color is drawn."""
+        pool = (options or {}).get("pool")
+        if pool is not None:
+            pool_order(pool, self.settings.dashes)  # a refused pool must leave the stream unseeded
+        if seed is not None:
+            self.games.seed(seed)
+        self.games.start(pool=pool)
+        self.agents = self.possible_agents.copy()
+        self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
+        self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
+        self.infos = {agent: self._idle_info() for agent in self.agents}
+        self._paid, self._out, self._skip_agent_selection = [0.0] * len(self.agents), 0, None
+        self._was_reset, self._mover[0] = True, 0
+        self._pass_turn(0)
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        agent, games = self.agent_selection, self.games
+        if not self.agents:
+            raise reset_needed()
+        if self.terminations[agent]:
+            if action is not None:
+                raise InputError(f"{agent} is terminated, so its only action is None, not {action!r}.")
+            self._was_dead_step(None)
+            return
+        if type(action) is not int:
+            action = int(action) if type(action) is np.int64 else as_action(action)
+        if not 0 <= action < self._mask_shape[1]:
+            raise refusal(self.settings, action)
+        self._action[0] = action
+        if self.settings.mask == "legal":
+            forfeits = bool(find_illegal(games.states, games.all_games, self._action, self._illegal))
+        else:
+            forfeits = bool(games.refused(games.all_games, self._action)[0])
+        if forfeits:
+            self._prepare_forfeit(action)
+        play_games(games.states, games.tables, games.all_games, self._action, False, self._mover, 0, 1)
+        mover = self._mover.item()
+        self._cumulative_rewards[agent], self._unread = 0.0, None
+        self.infos[agent] = self._idle_info()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if mover >= 0:
+            self._pass_turn(mover)
+        if mover < 0 or self.settings.reward == "points" or games.states["out"].item() != self._out:
+            self._settle(is_over=mover < 0)
+        if forfeits:
+            self.infos[agent]["illegal_action"] = True
+        if self.render_mode == "human":
+            self.render()
+
+    def _prepare_forfeit(self, action: int) -> None:
+        if self.settings.on_illegal == "raise":
+            raise refusal(self.settings, action)
+        if not self._has_warned:
+            self._has_warned = True
+            warn_of_forfeit()
+        self._action[0] = FORFEIT
+
+    def _idle_info(self) -> dict[str, Any]:
+        return {"action_mask": np.zeros(self._mask_shape[1], np.int8)}
+
+    def _pass_turn(self, mover: int) -> None:
+        self.agent_selection = self.possible_agents[mover]
+        self._unread = self._show(self._mover)
+        self.infos[self.agent_selection] = {"action_mask": self._unread["action_mask"].copy()}
+
+    def _settle(self, is_over: bool) -> None:
+        """Pays what has been earned, and terminates the agents that are done, who then step first."""
+        points = self.games.points[0].tolist()
+        earned = points if self.settings.reward == "points" else self.games.win_rewards[0].tolist()
+        self._out, winners = self.games.states["out"].item(), self.games.states["winners"].item()
+        for seat, agent in enumerate(self.possible_agents):
+            if agent in self.rewards:
+                self.rewards[agent] = earned[seat] - self._paid[seat]
+                self._paid[seat] = float(earned[seat])
+                if is_over or (self._out >> seat & 1 and not self.settings.match):
+                    self.terminations[agent] = True
+                    self.infos[agent] = self._idle_info() | {"is_success": bool(winners >> seat & 1)}
+                    self.infos[agent]["points"] = points[seat]
+        self._accumulate_rewards()
+        self._deads_step_first()
+
+    def _show(self, seats: np.ndarray) -> dict[str, np.ndarray]:
+        observations, masks = np.empty(self._observation_shape, np.float32), np.empty(self._mask_shape, np.int8)
+        show_games(self.settings.setup, self.games.states, seats, observations, masks, _NO_BELIEF, 0, 1)
+        return {"observation": observations[0], "action_mask": masks[0]}
+
+    def _seat(self, agent: str | None) -> int:
+        if not self._was_reset:
+            raise reset_needed()
+        if agent is not None and agent not in self.possible_agents:
+            raise unknown("agent", agent, self.possible_agents)
+        return self.possible_agents.index(agent or self.agent_selection)
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        if self._unread is not None and agent == self.possible_agents[self._mover.item()]:
+            observation, self._unread = self._unread, None
+            return observation
+        return self._show(np.array([self._seat(agent)], np.int64))
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise reset_needed()
+        return super().last(observe)
+
+    def view(self, agent: str | None = None) -> DavinciView:
+        """What an `Agent` is handed: `agent.act(env.view())[0]` is its action for the selected seat."""
+        return self.games.view([0], seats=[self._seat(agent)])
+
+    def belief(self, agent: str | None = None) -> np.ndarray:
+        """The selected seat's odds that each guess is right, or the named one's: shape (players - 1, 13, 13)."""
+        return self.view(agent).beliefs[0]
+
+    def action_masks(self) -> np.ndarray:
+        """Which actions the selected agent may take, as bools."""
+        return self._show(np.array([self._seat(None)], np.int64))["action_mask"].view(np.bool_)
+
+    def unpack(self, observation: Any) -> dict[str, Any]:
+        """The named parts of an observation, with or without its mask, as views."""
+        return self.settings.layout.unpack(observation["observation"] if isinstance(observation, dict) else observation)
+
+    def render(self) -> Any:
+        """The game as the selected seat knows it."""
+        seat = self._seat(None)
+        return self._renderer.render(lambda mode: board_text(self.games.position(0, seat)))
+
+    def close(self) -> None:
+        self._renderer.close()
