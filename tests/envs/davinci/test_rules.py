@@ -5,6 +5,7 @@ import pytest
 from davinci_play import BLACK, STOP, WHITE, dealt, guess, opening, place, played_out, reveal
 from davinci_reference import match_rewards
 
+from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.record import records
 
 
@@ -217,9 +218,12 @@ def test_rule_15_the_winner_starts_the_next_game_and_the_most_points_win_the_mat
         assert games.winners[game].tolist() == (points == points.max()).tolist()
 
 
-@pytest.mark.parametrize("players", [2, 3])
-def test_rule_15_a_tie_is_a_shared_win(players):
-    games = played_out(["greedy"] * players, 2000, match=True)
-    leaders = games.points == games.points.max(axis=1, keepdims=True)
-    assert (leaders.sum(axis=1) > 1).any() and np.array_equal(games.winners, leaders)
-    assert games.win_rewards.tolist() == [match_rewards(points) for points in games.points.tolist()]
+@pytest.mark.parametrize("totals", [[60, 60], [60, 60, 60], [60, 59, 60], [59, 60, 60, 59]])
+def test_rule_15_a_tie_is_a_shared_win(totals):
+    players = len(totals)
+    games = dealt(players=players, match=True)
+    games.states["earlier_points"][:, :players] = totals - played_out(["greedy"] * players, 1, match=True).points
+    games.play_out([Baseline("greedy")] * players)
+    assert games.points[0].tolist() == totals
+    assert games.winners[0].tolist() == [total == 60 for total in totals]
+    assert games.win_rewards[0].tolist() == match_rewards(totals)
