@@ -68,6 +68,9 @@ class Batch(ABC):
     def draw(self, game: int, mode: str) -> str | np.ndarray:
         """The learner's view of one game, as text for "ansi" and as a picture for "rgb_array"."""
 
+    def seed(self, seed: Seeds) -> None:
+        seed_streams(self.streams, seed)
+
     def reset(self, games: np.ndarray, seed: Seeds = None, options: Mapping[str, Any] | None = None) -> None:
         """Seeds these games and deals them anew. A refused seed or option changes nothing."""
         before = self.streams.copy()

@@ -29,8 +29,11 @@ class Settings(ABC):
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
-            if get_origin(field.type) is Literal and value not in get_args(field.type):
-                raise unknown(field.name, value, get_args(field.type))
+            if get_origin(field.type) is Literal:
+                choices = {str(choice).lower(): choice for choice in get_args(field.type)}
+                if str(value).lower() not in choices:
+                    raise unknown(field.name, value, choices.values())
+                self._normalize(field.name, choices[str(value).lower()])
             if field.type is bool:
                 if not isinstance(value, bool | np.bool_):
                     raise InputError(f"{field.name} must be true or false, not {value!r}.")

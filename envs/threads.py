@@ -4,8 +4,9 @@ Idle threads sleep rather than spin, so they leave the cores to torch, and a for
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any
 
 from cluegym.envs.errors import whole_number
@@ -29,6 +30,17 @@ def get_threads() -> int:
     if text := os.environ.get("CLUEGYM_THREADS", "").strip():
         return whole_number("CLUEGYM_THREADS", int(text) if text.isdecimal() else text, 1, MAX_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def limited_to(count: int) -> Iterator[None]:
+    """`set_threads` for the length of a block."""
+    before = _chosen
+    set_threads(count)
+    try:
+        yield
+    finally:
+        set_threads(before)
 
 
 def run_split(work: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:

@@ -10,6 +10,7 @@ from cluegym.envs.codebreaker import kernels
 from cluegym.envs.codebreaker.engine import ANY_SECRET
 from cluegym.envs.codebreaker.position import Position
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.codebreaker.shaping import SHAPINGS
 from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
 from cluegym.envs.codebreaker.tables import tables_of
 from cluegym.envs.codebreaker.text import board_text
@@ -37,8 +38,9 @@ class CodeBreakerBatch(Batch):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         boards, sets = state["known"]
-        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards.copy(), sets.copy())
-        self.hidden = self.hidden.copy()
+        # numba knows a record type by identity, and is slow to match an unpickled equal.
+        boards, sets, self.hidden = boards.copy().view(BOARD), sets.copy().view(CHUNK), self.hidden.copy().view(HIDDEN)
+        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards, sets)
 
     @property
     def streams(self) -> np.ndarray:
@@ -63,7 +65,7 @@ class CodeBreakerBatch(Batch):
         return None if index == kernels.NONE_REFUSED else index
 
     def play(self, games: np.ndarray, actions: np.ndarray) -> None:
-        """Plays actions that `first_refused` has passed, in some games only, and shows nothing."""
+        """Plays allowed actions, in some games only, and shows nothing."""
         run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions)
 
     def step(self, actions: np.ndarray, restart: bool) -> Step:
@@ -71,17 +73,21 @@ class CodeBreakerBatch(Batch):
         if game is not None:
             raise refusal(self.settings, actions[game], game) if self.boards["live"][game] else reset_needed()
         observations, masks = self.new_outputs()
-        outcomes = np.zeros(self.size, kernels.OUTCOME)
-        arguments = self.known, self.hidden, actions, observations, masks, outcomes
+        outcomes = np.empty(self.size, kernels.OUTCOME)
+        arguments = self.known, self.hidden, actions, observations.ravel(), masks.ravel(), outcomes
         run_split(kernels.step_games, self.size, self._grain, *arguments)
-        ended, row_played, forfeited = outcomes["ended"].copy(), outcomes["row_played"], outcomes["forfeited"]
+        ended, row_played, forfeited = (
+            outcomes["ended"].copy(),
+            outcomes["row_played"].copy(),
+            outcomes["forfeited"].copy(),
+        )
         if np.count_nonzero(forfeited):
             self.warn_of_forfeit()
         infos = {
             "exact": (outcomes["exact"], row_played),
             "misplaced": (outcomes["misplaced"], row_played),
             "is_success": (outcomes["won"], ended),
-            "secret": (outcomes["secret"][:, : self.settings.pegs], ended),
+            "secret": (self.settings.rules.secrets.take(outcomes["secret"], 0), ended),
             "illegal_action": (forfeited, forfeited),
         }
         return Step(observations, masks, outcomes["reward"].copy(), outcomes["score"], ended, infos)
@@ -121,7 +127,8 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
         "consistent": settings.mask == "consistent",
         "forfeits": settings.on_illegal == "forfeit",
         "action_count": settings.action_count,
-        "shaping_scale": settings.shaping_scale if settings.shaping else 0,
+        "shaping": SHAPINGS.index(settings.shaping),
+        "shaping_scale": settings.shaping_scale,
         **{f"{name}_at": place.start for name, place in settings.layout.slices.items()},
     }
     setup = np.zeros(1, SETUP)

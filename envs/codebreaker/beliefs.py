@@ -13,9 +13,10 @@ from cluegym.envs.codebreaker.rules import MAX_COLORS, WORD_BITS
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
 from cluegym.envs.compiled import Record, inlined, inner, returns_view
+from cluegym.envs.lanes import divide_into, empty_into
 from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, load_wide, spread_bit, store_wide
 
-_PEG_VALUES = MAX_COLORS + 1
+PEG_VALUES = MAX_COLORS + 1
 SURVIVORS, MATCHING = 0, 1
 """The two sets that each game has."""
 
@@ -126,13 +127,6 @@ def nth_secret(secrets: np.ndarray, rank: int) -> int:
 
 
 @inlined
-def _empty_into(tally: np.ndarray, pending: np.ndarray) -> None:
-    for bit in range(WORD_BITS):
-        tally[bit] += pending[bit]
-        pending[bit] = 0
-
-
-@inner
 def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray) -> None:
     """Counts how many secrets of a set have each bit of one packed word. Counting is in bytes, 64 at once."""
     pending = scratch(WORD_BITS, np.uint8)
@@ -144,55 +138,57 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray
             bits = secrets[place].bits[word]
             unsaved += popcount(bits)
             if unsaved > 255:
-                _empty_into(tally, pending)
+                empty_into(tally, pending)
                 unsaved = popcount(bits)
             first = secrets[place].index * WIDE_BITS + 64 * word
             while bits:
                 count_bits_into(pending, packed[np.uint64(first + lowest_bit(bits)), np.uint64(side)])
                 bits &= bits - np.uint64(1)
-    _empty_into(tally, pending)
+    empty_into(tally, pending)
 
 
-@inner
+@inlined
+def first_row_shape(setup: Record, tables: Tables, board: Record, uses: np.ndarray) -> int:
+    """The index of the first row's shape. Leaves in `uses` how often the row has each color, and a blank."""
+    for color in range(PEG_VALUES):
+        uses[color] = 0
+    for slot in range(setup.pegs):
+        uses[np.uint64(board.guesses[0, slot])] += 1
+    key = shape = 0
+    for color in range(setup.colors):
+        key += shape_digit(uses[color])
+    for known in tables.shapes:
+        shape += known < key
+    return shape
+
+
+@inlined
 def _tally_after_first_row(setup: Record, tables: Tables, board: Record, slots: np.ndarray, counts: np.ndarray) -> None:
     """Reads the tally off the standard row of the same shape, which differs only by renaming colors and slots."""
     row, colors, repeats = board.guesses[0], setup.colors, setup.max_repeats
     uses, renamed, next_slot = (
-        scratch(_PEG_VALUES, np.int64),
+        scratch(PEG_VALUES, np.int64),
         scratch(MAX_COLORS, np.int64),
-        scratch(_PEG_VALUES, np.int64),
+        scratch(PEG_VALUES, np.int64),
     )
-    for color in range(colors + 1):
-        uses[color] = 0
-    for slot in range(setup.pegs):
-        uses[row[slot]] += 1
-    key = 0
+    shape = first_row_shape(setup, tables, board, uses)
     next_slot[colors] = setup.pegs - uses[colors]
     for color in range(colors):
-        key += shape_digit(uses[color])
         rank = first_slot = 0
         for other in range(colors):
             is_ahead = (uses[other] > uses[color]) | ((uses[other] == uses[color]) & (other < color))
             rank += is_ahead
             first_slot += is_ahead * uses[other]
         renamed[color], next_slot[color] = rank, first_slot
-    shape = 0
-    for known in tables.shapes:
-        shape += known < key
     standard = tables.shape_tallies[shape, board.clues[0, 0], board.clues[0, 1]]
     for slot in range(setup.pegs):
+        first = next_slot[row[slot]] * colors
         for color in range(colors):
-            slots[slot * colors + color] = standard[0, next_slot[row[slot]] * colors + renamed[color]]
+            slots[np.uint64(slot * colors + color)] = standard[0, np.uint64(first + renamed[color])]
         next_slot[row[slot]] += 1
     for color in range(colors):
         for repeat in range(repeats):
-            counts[color * repeats + repeat] = standard[1, renamed[color] * repeats + repeat]
-
-
-@inlined
-def _divide(tally: np.ndarray, total: int, odds: np.ndarray) -> None:
-    for bit in range(WORD_BITS):
-        odds[bit] = np.float32(tally[bit]) / np.float32(total)
+            counts[np.uint64(color * repeats + repeat)] = standard[1, np.uint64(renamed[color] * repeats + repeat)]
 
 
 @inlined
@@ -210,8 +206,8 @@ def update_odds(setup: Record, tables: Tables, board: Record, sets: np.ndarray) 
     else:
         _tally(survivors_of(tables, board, sets), tables.packed, 0, slots)
         _tally(survivors_of(tables, board, sets), tables.packed, 1, counts)
-    _divide(slots, board.survivor_count, board.odds)
-    _divide(counts, board.survivor_count, board.color_odds)
+    divide_into(board.odds, slots, board.survivor_count)
+    divide_into(board.color_odds, counts, board.survivor_count)
     board.log_survivors = np.log(np.float32(board.survivor_count))
     board.survivors_tallied = True
 
@@ -221,8 +217,8 @@ def odds_given_row(setup: Record, tables: Tables, board: Record, sets: np.ndarra
     """Each slot's odds over the matching secrets, of which there must be some, into 64 floats."""
     prefix = prefix_number(board.guesses[0], board.placed, setup.colors)
     if board.played == 0 and prefix < len(tables.prefix_tallies):
-        _divide(tables.prefix_tallies[prefix, 0], board.matching_count, odds)
+        divide_into(odds, tables.prefix_tallies[prefix, 0], board.matching_count)
     else:
         tally = scratch(WORD_BITS, np.int32)
         _tally(matching_of(tables, board, sets), tables.packed, 0, tally)
-        _divide(tally, board.matching_count, odds)
+        divide_into(odds, tally, board.matching_count)

@@ -5,6 +5,7 @@ import numpy as np
 from cluegym.envs.bits import lowest_bit, scratch
 from cluegym.envs.codebreaker.beliefs import apply_clue, apply_peg, has_match, matching_of, survivors_of
 from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_of, pack_row
+from cluegym.envs.codebreaker.shaping import EXPECTED, expected_rows_to_go
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.compiled import Record, inlined, inner
 from cluegym.envs.streams import next_below, next_noise
@@ -121,10 +122,12 @@ def write_mask(setup: Record, tables: Tables, board: Record, sets: np.ndarray, m
         mask[setup.colors] = _may_leave_blank(setup, board)
 
 
-@inner
+@inlined
 def _finish_row(setup: Record, tables: Tables, board: Record, hidden: Record, sets: np.ndarray) -> float:
     slots, counts = pack_row(board.guesses[board.played], setup.pegs, setup.colors, setup.max_repeats)
     exact, misplaced = clue_of(slots, counts, tables.packed[hidden.secret, 0], tables.packed[hidden.secret, 1])
+    if setup.shaping == EXPECTED:
+        board.expected_rows = expected_rows_to_go(setup, tables, board, sets, slots, counts)
     apply_clue(tables, board, sets, slots, counts, exact, misplaced)
     board.clues[board.played, 0], board.clues[board.played, 1] = exact, misplaced
     board.played += 1
@@ -155,12 +158,3 @@ def forfeit(setup: Record, board: Record) -> float:
     board.live = False
     board.forfeited = True
     return float(board.played - setup.rows - 1)
-
-
-@inlined
-def shaping_reward(setup: Record, board: Record, survivors_before: int) -> float:
-    """The change in a potential that is minus the log of the secrets left, and zero once the game is over."""
-    survivors = board.survivor_count if board.live else 1
-    if setup.shaping_scale == 0 or survivors == survivors_before:
-        return 0.0
-    return setup.shaping_scale * np.log(survivors_before / survivors)

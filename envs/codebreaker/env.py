@@ -8,10 +8,13 @@ from gymnasium.vector import AutoresetMode
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
-from cluegym.envs.codebreaker.kernels import ENDED, PLACED, REFUSED, restart_one, step_one
+from cluegym.envs.codebreaker.kernels import OUTCOME, step_games
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.direct import Direct
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
+
+_STEP = Direct(step_games)
 
 
 class CodeBreakerEnv(SingleEnv):
@@ -35,39 +38,52 @@ class CodeBreakerEnv(SingleEnv):
         settings = CodeBreakerSettings.from_arguments(arguments, ("render_mode",))
         super().__init__(CodeBreakerBatch(settings, 1), render_mode)
         self._observation_size, self._action_count = settings.layout.size, settings.action_count
+        self._raises = settings.on_illegal == "raise"
+        self._actions, self._outcomes = np.zeros(1, np.int64), np.zeros(1, OUTCOME)
+        self._is_live = False
+
+    def _advance(self) -> tuple[np.ndarray, np.ndarray]:
+        batch = self.batch
+        observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
+        _STEP.call(batch.known, batch.hidden, self._actions, observation, mask, self._outcomes, 0, 1)
+        return observation, mask
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """`options={"secret": [0, 1, 2]}` fixes the secret."""
-        if seed is not None or options or not self._was_reset or self.render_mode == "human":
-            return super().reset(seed=seed, options=options)
-        observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
-        restart_one(self.batch.known, self.batch.hidden, observation, mask)
-        return observation, {"action_mask": mask}
+        if seed is not None or options or self._is_live or not self._was_reset or self.render_mode == "human":
+            observation, info = super().reset(seed=seed, options=options)
+        else:
+            observation, mask = self._advance()  # a step deals a finished game anew
+            info = {"action_mask": mask}
+        self._is_live = True
+        return observation, info
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        if type(action) is not int:
-            action = int(action) if type(action) is np.int64 else as_action(action)
+        if not self._is_live:
+            raise reset_needed()
+        if type(action) is not int and type(action) is not np.int64:
+            action = as_action(action)
         if not 0 <= action < self._action_count:
             raise refusal(self.settings, action)
-        batch = self.batch
-        observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
-        event, reward, exact, misplaced = step_one(batch.known, batch.hidden, action, observation, mask)
+        self._actions[0] = action
+        if self._raises and self.batch.first_refused(self._games, self._actions) is not None:
+            raise refusal(self.settings, action)
+        observation, mask = self._advance()
+        reward, row_played, ended, won, forfeited, exact, misplaced, _, _ = self._outcomes.item(0)
         info: dict[str, Any] = {"action_mask": mask}
-        if event != PLACED:
-            if event == REFUSED:
-                raise refusal(self.settings, action) if batch.boards["live"][0] else reset_needed()
-            if event == ENDED and batch.boards["forfeited"][0]:
-                batch.warn_of_forfeit()
-                info.update(illegal_action=True, is_success=False, secret=batch.secret(0).tolist())
-            else:
-                info["exact"], info["misplaced"] = exact, misplaced
-                if event == ENDED:
-                    info.update(is_success=exact == batch.settings.pegs, secret=batch.secret(0).tolist())
+        if row_played:
+            info["exact"], info["misplaced"] = exact, misplaced
+        if ended:
+            self._is_live = False
+            info["is_success"], info["secret"] = won, self.batch.secret(0).tolist()
+            if forfeited:
+                info["illegal_action"] = True
+                self.batch.warn_of_forfeit()
         if self.render_mode == "human":
             self.render()
-        return observation, reward, event == ENDED, False, info
+        return observation, reward, ended, False, info
 
 
 class CodeBreakerVectorEnv(BatchEnv):

@@ -2,39 +2,36 @@
 
 import numpy as np
 
-from cluegym.envs.bits import lowest_bit
 from cluegym.envs.codebreaker.beliefs import matching_of, nth_secret
 from cluegym.envs.codebreaker.engine import (
     ANY_SECRET,
     forfeit,
     is_allowed,
     play,
-    shaping_reward,
     start_game,
     write_mask,
 )
 from cluegym.envs.codebreaker.observation import write_observation
-from cluegym.envs.codebreaker.rules import MAX_PEGS
+from cluegym.envs.codebreaker.shaping import shaping_reward
 from cluegym.envs.codebreaker.state import Known
-from cluegym.envs.compiled import Record, inlined, inner, kernel
+from cluegym.envs.compiled import Record, inlined, kernel
 
 NONE_REFUSED = -1
-PLACED, ROW_PLAYED, ENDED, REFUSED = range(4)
 
 OUTCOME = np.dtype(
     [
         ("reward", np.float64),
-        ("score", np.float64),
+        *((name, np.bool_) for name in ("row_played", "ended", "won", "forfeited")),
         ("exact", np.int64),
         ("misplaced", np.int64),
-        *((name, np.bool_) for name in ("row_played", "ended", "won", "forfeited")),
-        ("secret", np.int8, MAX_PEGS),
+        ("secret", np.int64),  # an index into the secrets, once the game has ended
+        ("score", np.float64),
     ],
     align=True,
 )
 
 
-@inner
+@inlined
 def _show(known: Known, game: int, observation: np.ndarray, mask: np.ndarray) -> None:
     """Writes the observation and the mask, or leaves out the one whose array is empty."""
     setup, board, sets = known.setup[0], known.boards[game], known.sets[game]
@@ -44,23 +41,18 @@ def _show(known: Known, game: int, observation: np.ndarray, mask: np.ndarray) ->
         write_mask(setup, known.tables, board, sets, mask)
 
 
-@inner
-def _move(known: Known, hidden: Record, game: int, action: int) -> float:
-    setup, board, sets = known.setup[0], known.boards[game], known.sets[game]
-    if is_allowed(setup, known.tables, board, sets, action):
-        return play(setup, known.tables, board, hidden, sets, action)
-    return forfeit(setup, board)
-
-
-@inner
-def _is_masked(known: Known, game: int, action: int) -> bool:
-    return not is_allowed(known.setup[0], known.tables, known.boards[game], known.sets[game], action)
+@inlined
+def _is_allowed(known: Known, game: int, action: int) -> bool:
+    return is_allowed(known.setup[0], known.tables, known.boards[game], known.sets[game], action)
 
 
 @inlined
-def _is_refused(known: Known, game: int, action: int) -> bool:
-    setup = known.setup[0]
-    return not 0 <= action < setup.action_count or (not setup.forfeits and _is_masked(known, game, action))
+def _report(board: Record, hidden: Record, played_before: int, outcome: Record) -> None:
+    if board.played > played_before:
+        outcome.row_played = True
+        outcome.exact, outcome.misplaced = board.clues[played_before, 0], board.clues[played_before, 1]
+    if not board.live:
+        outcome.ended, outcome.won, outcome.forfeited, outcome.secret = True, board.won, board.forfeited, hidden.secret
 
 
 @kernel
@@ -80,8 +72,13 @@ def show_games(
 @kernel
 def first_refused(known: Known, games: np.ndarray, actions: np.ndarray, restart: bool) -> int:
     """The index of the first action that must raise an error."""
+    setup = known.setup[0]
     for index in range(len(games)):
-        if _is_refused(known, games[index], actions[index]) if known.boards[games[index]].live else not restart:
+        game, action = games[index], actions[index]
+        if not known.boards[game].live:
+            if not restart:
+                return index
+        elif not 0 <= action < setup.action_count or not (setup.forfeits or _is_allowed(known, game, action)):
             return index
     return NONE_REFUSED
 
@@ -89,7 +86,8 @@ def first_refused(known: Known, games: np.ndarray, actions: np.ndarray, restart:
 @kernel
 def play_games(known: Known, hidden: np.ndarray, games: np.ndarray, actions: np.ndarray, start: int, stop: int) -> None:
     for index in range(start, stop):
-        _move(known, hidden[games[index]], games[index], actions[index])
+        game = games[index]
+        play(known.setup[0], known.tables, known.boards[game], hidden[game], known.sets[game], actions[index])
 
 
 @kernel
@@ -103,47 +101,25 @@ def step_games(
     start: int,
     stop: int,
 ) -> None:
-    """Plays each live game, deals each finished one anew, and shows them. `outcomes` comes zeroed."""
+    """Plays each live game, deals each finished one anew, and shows them. Observations and masks come flattened."""
     setup = known.setup[0]
+    size, choices = len(observations) // len(actions), setup.action_count
     for game in range(start, stop):
         board, outcome = known.boards[game], outcomes[game]
+        outcome.row_played = outcome.ended = outcome.won = outcome.forfeited = False
+        outcome.reward = outcome.score = outcome.exact = outcome.misplaced = outcome.secret = 0
         if board.live:
             played, survivors = board.played, board.survivor_count
-            outcome.score = _move(known, hidden[game], game, actions[game])
-            outcome.reward = outcome.score + shaping_reward(setup, board, survivors)
-            if board.played > played:
-                outcome.row_played = True
-                outcome.exact, outcome.misplaced = board.clues[played, 0], board.clues[played, 1]
-            if not board.live:
-                outcome.ended, outcome.won, outcome.forfeited = True, board.won, board.forfeited
-                slots = known.tables.packed[hidden[game].secret, 0]
-                for slot in range(setup.pegs):
-                    outcome.secret[slot] = lowest_bit(slots >> np.uint64(slot * setup.colors))
+            if _is_allowed(known, game, actions[game]):
+                score = play(setup, known.tables, board, hidden[game], known.sets[game], actions[game])
+            else:
+                score = forfeit(setup, board)
+            if score:
+                outcome.score, outcome.reward = score, score + shaping_reward(setup, board, survivors)
+                _report(board, hidden[game], played, outcome)
         else:
             start_game(setup, board, hidden[game], ANY_SECRET)
-        _show(known, game, observations[game], masks[game])
-
-
-@kernel
-def step_one(
-    known: Known, hidden: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray
-) -> tuple[int, float, int, int]:
-    """Steps the only game of a batch. Returns what happened, the reward, and the clue if a row was played."""
-    board = known.boards[0]
-    if not board.live or _is_refused(known, np.int64(0), action):
-        return REFUSED, 0.0, 0, 0
-    played, survivors = board.played, board.survivor_count
-    reward = _move(known, hidden[0], np.int64(0), action)
-    reward += shaping_reward(known.setup[0], board, survivors)
-    _show(known, np.int64(0), observation, mask)
-    event = ENDED if not board.live else ROW_PLAYED if board.played > played else PLACED
-    return event, reward, np.int64(board.clues[played, 0]), np.int64(board.clues[played, 1])
-
-
-@kernel
-def restart_one(known: Known, hidden: np.ndarray, observation: np.ndarray, mask: np.ndarray) -> None:
-    start_game(known.setup[0], known.boards[0], hidden[0], ANY_SECRET)
-    _show(known, np.int64(0), observation, mask)
+        _show(known, game, observations[game * size : (game + 1) * size], masks[game * choices : (game + 1) * choices])
 
 
 @kernel

@@ -6,7 +6,8 @@ from cluegym.envs.bits import scratch
 from cluegym.envs.codebreaker.beliefs import odds_given_row, update_odds
 from cluegym.envs.codebreaker.rules import WORD_BITS, Rules
 from cluegym.envs.codebreaker.state import Tables
-from cluegym.envs.compiled import Record, inlined, inner
+from cluegym.envs.compiled import Record, inlined
+from cluegym.envs.lanes import copy_items
 from cluegym.envs.parts import Layout, Part
 
 LOG_SCALE = 15.0
@@ -39,33 +40,27 @@ def layout_of(rules: Rules, observation: str) -> Layout:
 
 
 @inlined
-def _copy(source: np.ndarray, source_start: int, count: int, out: np.ndarray, start: int) -> None:
-    for index in range(count):
-        out[np.uint64(start + index)] = source[np.uint64(source_start + index)]
-
-
-@inlined
 def _write_belief(setup: Record, tables: Tables, board: Record, sets: np.ndarray, out: np.ndarray) -> None:
     cells, colors = setup.pegs * setup.colors, setup.colors
     update_odds(setup, tables, board, sets)
-    _copy(board.odds, 0, cells, out, setup.odds_at)
-    _copy(board.color_odds, 0, colors * setup.max_repeats, out, setup.color_odds_at)
+    copy_items(out, setup.odds_at, board.odds, 0, cells)
+    copy_items(out, setup.color_odds_at, board.color_odds, 0, colors * setup.max_repeats)
     survivors, matching = np.float32(board.survivor_count), np.float32(board.matching_count)
     out[setup.secrets_left_at] = board.log_survivors / np.float32(LOG_SCALE)
     out[setup.secrets_left_at + 1] = np.float32(1) / survivors
     if board.matching_count:
         given = scratch(WORD_BITS, np.float32)
         if board.matching_count == board.survivor_count:
-            _copy(board.odds, 0, WORD_BITS, given, 0)
+            copy_items(given, 0, board.odds, 0, WORD_BITS)
         else:
             odds_given_row(setup, tables, board, sets, given)
-        _copy(given, 0, cells, out, setup.odds_given_row_at)
-        _copy(given, board.placed * colors, colors, out, setup.next_slot_odds_at)
+        copy_items(out, setup.odds_given_row_at, given, 0, cells)
+        copy_items(out, setup.next_slot_odds_at, given, board.placed * colors, colors)
         out[setup.secrets_given_row_at] = matching / survivors
         out[setup.secrets_given_row_at + 1] = np.float32(1) / matching
 
 
-@inner
+@inlined
 def _write_history(setup: Record, board: Record, out: np.ndarray) -> None:
     for row in range(board.played):
         for slot in range(setup.pegs):

@@ -27,9 +27,9 @@ class CodeBreakerSettings(Settings):
     max_repeats: int = MAX_PEGS
     """How often a color may be in the secret. The default, like any value from `pegs` up, sets no limit."""
     action_mode: Literal["peg", "row"] = "peg"
-    shaping: Literal[None, "information"] = None
+    shaping: Literal[None, "information", "expected"] = None
     shaping_scale: float = 1.0
-    """The reward for each nat of information, under `shaping="information"`."""
+    """Multiplies the shaping."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -18,6 +18,7 @@ SETUP = np.dtype(
         *((name, np.int64) for name in ("pegs", "colors", "rows", "max_repeats", "secret_count")),
         *((name, np.bool_) for name in ("row_actions", "history", "consistent", "forfeits")),
         ("action_count", np.int64),
+        ("shaping", np.int64),
         ("shaping_scale", np.float64),
         *((f"{name}_at", np.int64) for name in PART_NAMES),
     ],
@@ -39,6 +40,7 @@ BOARD = np.dtype(
         ("matching_count", np.int32),
         ("matching_chunks", np.int32),
         ("log_survivors", np.float32),
+        ("expected_rows", np.float64),  # of the last row played, under shaping="expected"
         ("noise", np.uint64),  # for the agent's next choice
         ("odds", np.float32, WORD_BITS),
         ("color_odds", np.float32, WORD_BITS),
