@@ -1,0 +1,22 @@
+"""The registered Davinci envs: those of `cluegym.envs`, with opponents that may be given by name or by path."""
+
+from typing import Any
+
+from cluegym.agents.opponents import DEFAULT_OPPONENTS, load_opponents
+from cluegym.envs.davinci import env
+from cluegym.envs.davinci.settings import DavinciSettings
+
+
+def _with_agents(opponents: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    rules = {name: arguments[name] for name in DavinciSettings.rule_fields if name in arguments}
+    return arguments | {"opponents": load_opponents(opponents, DavinciSettings(**rules))}
+
+
+class DavinciEnv(env.DavinciEnv):
+    def __init__(self, opponents: Any = DEFAULT_OPPONENTS, **arguments: Any) -> None:
+        super().__init__(**_with_agents(opponents, arguments))
+
+
+class DavinciVectorEnv(env.DavinciVectorEnv):
+    def __init__(self, num_envs: int = 1, opponents: Any = DEFAULT_OPPONENTS, **arguments: Any) -> None:
+        super().__init__(num_envs, **_with_agents(opponents, arguments))
