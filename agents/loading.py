@@ -94,7 +94,9 @@ def _adapt(agent: Any, settings: Settings, name: str | None) -> Agent:
         try:
             agent = agent()
         except Exception as error:
-            raise InputError(f"Cannot make agent {name or agent.__name__!r}: {type(error).__name__}: {error}") from error
+            raise InputError(
+                f"Cannot make agent {name or agent.__name__!r}: {type(error).__name__}: {error}"
+            ) from error
     if isinstance(agent, Agent):
         agent.check(settings)
         return agent

@@ -57,7 +57,9 @@ class PlainNetwork(Network):
 
     def _tower(self, outputs: int, gain: float) -> nn.Module:
         inputs, width = self.settings.layout.size, self.width
-        return nn.Sequential(Dense(inputs, width), nn.ReLU(), Dense(width, width), nn.ReLU(), Dense(width, outputs, gain=gain))
+        return nn.Sequential(
+            Dense(inputs, width), nn.ReLU(), Dense(width, width), nn.ReLU(), Dense(width, outputs, gain=gain)
+        )
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.actor(observations.T).T, self.critic(observations.T)[0]

@@ -21,7 +21,9 @@ def network_class(kind: str, settings: Settings) -> type[Network]:
             raise InputError("The shared network places pegs. For action_mode='row' use network: mlp, or 'MlpPolicy'.")
         return BeliefNetwork if settings.observation == "belief" else HistoryNetwork
     if settings.observation != "belief":
-        raise InputError("The shared network reads beliefs. For observation='history' use network: mlp, or 'MlpPolicy'.")
+        raise InputError(
+            "The shared network reads beliefs. For observation='history' use network: mlp, or 'MlpPolicy'."
+        )
     from cluegym.agents.davinci.network import GuessNetwork
 
     return GuessNetwork

@@ -27,7 +27,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     game: ClassVar[str | None] = None
 
     def __init__(
-        self, observation_space: spaces.Space, action_space: spaces.Space, lr_schedule: Schedule, width: int = 48, **rest: Any
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        width: int = 48,
+        **rest: Any,
     ) -> None:
         self.width = whole_number("width", width, 1)
         super().__init__(observation_space, action_space, lr_schedule, **rest)
@@ -42,7 +47,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"width": self.width}
 
-    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(obs.float())
         logs = masked(logits, action_masks).log_softmax(1)
         actions = likeliest(logs) if deterministic else sampled(logs.exp(), torch.rand(len(logs), device=logs.device))

@@ -78,7 +78,9 @@ class PolicyFile:
     @classmethod
     def _parse(cls, header: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
         if (version := header.pop("format")) > FORMAT:
-            raise InputError(f"it has format {version}, newer than the {FORMAT} that this version reads. Upgrade cluegym.")
+            raise InputError(
+                f"it has format {version}, newer than the {FORMAT} that this version reads. Upgrade cluegym."
+            )
         if header.pop("checksum") != _checksum(tensors):
             raise InputError("it is damaged, since its weights do not match their checksum.")
         network = header.pop("network")
@@ -86,7 +88,9 @@ class PolicyFile:
             raise ValueError(network)
         names = [name for name in tensors if name.startswith(_WEIGHT_PREFIX)]
         weights = {name.removeprefix(_WEIGHT_PREFIX): tensors.pop(name) for name in names}
-        file = cls(settings_from_note(header.pop("settings")), network["kind"], network["width"], weights, header, tensors)
+        file = cls(
+            settings_from_note(header.pop("settings")), network["kind"], network["width"], weights, header, tensors
+        )
         file.network()
         return file
 

@@ -74,5 +74,7 @@ def _load_zipped_policy(path: Path) -> Any:
             policy = data["policy_class"](*arguments, **data["policy_kwargs"])
             policy.load_state_dict(parameters["policy"])
     except Exception as error:
-        raise InputError(f"{path} is damaged or not a Stable-Baselines3 model ({type(error).__name__}: {error}).") from error
+        raise InputError(
+            f"{path} is damaged or not a Stable-Baselines3 model ({type(error).__name__}: {error})."
+        ) from error
     return policy

@@ -10,7 +10,7 @@ from cluegym.registry import register_envs
 if TYPE_CHECKING:
     from cluegym.agents import load_agent
     from cluegym.envs.agent import Agent
-    from cluegym.evaluation import evaluate
+    from cluegym.evaluation import evaluate, tournament
     from cluegym.training import train
 
 __version__ = "0.1.0"
@@ -24,6 +24,7 @@ __all__ = [
     "get_threads",
     "load_agent",
     "set_threads",
+    "tournament",
     "train",
 ]
 
@@ -32,6 +33,7 @@ _HOMES = {
     "Agent": "cluegym.envs.agent",
     "evaluate": "cluegym.evaluation",
     "load_agent": "cluegym.agents",
+    "tournament": "cluegym.evaluation",
     "train": "cluegym.training",
 }
 

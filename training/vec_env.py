@@ -90,9 +90,13 @@ class BatchVecEnv(VecEnv):
             raise reset_needed()
         return self._masks.copy()
 
-    def env_method(self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
+    ) -> list[Any]:
         if method_name not in ("action_masks", "render"):
-            raise InputError(f"The games of a batch are not separate envs: it has action_masks and render, not {method_name}.")
+            raise InputError(
+                f"The games of a batch are not separate envs: it has action_masks and render, not {method_name}."
+            )
         results = self.action_masks() if method_name == "action_masks" else self.games.render()
         return list(results) if indices is None else [results[game] for game in self._get_indices(indices)]
 

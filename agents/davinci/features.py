@@ -1,0 +1,174 @@
+"""What the Davinci network reads off an observation. Every feature is a plain function of it.
+
+Only hidden tiles are described, so that the cost follows the tiles in play and not the 13 places of a row.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from cluegym.envs.davinci.rules import DASH, GUESS, GUESS_OR_STOP, MAX_ROW, OPENING_PLACE, PLACE, VALUES
+
+
+class Tiles(NamedTuple):
+    """Some tiles of a batch: where each is, and its features, shape (features, tiles)."""
+
+    game: Tensor
+    color: Tensor
+    spot: Tensor
+    features: Tensor
+
+
+class Features:
+    """Each tensor of features has them as its first axis."""
+
+    def __init__(self, part: dict[str, Tensor]) -> None:
+        self._part = part
+        self._games = len(part["pool"])
+        self._values = torch.arange(VALUES, dtype=torch.float32, device=part["pool"].device)
+        self._white = part["colors"][..., 1].contiguous()
+        self._present = part["colors"][..., 0] + self._white
+        self._hidden = self._present - part["face_up"]
+        self._own_values = part["values"][:, 0] @ self._values
+        self._hand_value = part["hand_value"] @ self._values
+
+        self.own = self._own_tiles()
+        self.theirs = self._their_tiles()
+        self.guessed, self.guesses = self._guesses()
+        self.placing, self.slots = self._slots()
+        self.by_color, self.by_game = self._colors(), self._game()
+
+    def _by_tile_name(self, game: Tensor, color: Tensor, values: Tensor) -> Tensor:
+        """Sums lines of 13 values by game and color: shape (games * 2, 13)."""
+        return values.new_zeros(self._games * 2, VALUES).index_add_(0, 2 * game + color, values)
+
+    def _own_tiles(self) -> Tiles:
+        """Chiefly which values each own hidden tile could have, in the eyes of someone who sees only the table."""
+        part = self._part
+        game, row, spot = part["face_up"].nonzero(as_tuple=True)
+        shown = self._by_tile_name(game, self._white[game, row, spot].long(), part["values"][game, row, spot])
+
+        ranks = 2 * self._own_values + self._white[:, 0]
+        bounds = (part["face_up"][:, 0] > 0) & (self._own_values < DASH)
+        lowest = torch.where(bounds, ranks, -1).cummax(1).values
+        highest = torch.where(bounds, ranks, 2 * DASH).flip(1).cummin(1).values.flip(1)
+        game, spot = self._hidden[:, 0].nonzero(as_tuple=True)
+        white, low, high = self._white[game, 0, spot], lowest[game, spot], highest[game, spot]
+        color, value, actual = white.long(), self._own_values[game, spot], part["values"][game, 0, spot]
+        named, candidate_ranks = part["named"][game, 0, spot], 2 * self._values + white[:, None]
+        fits = (candidate_ranks > low[:, None]) & (candidate_ranks < high[:, None])
+        candidates = fits * (1 - part["wrong"][game, 0, spot]) * (1 - shown[2 * game + color])
+        unnamed = candidates * (1 - named)
+        cover = unnamed.sum(1).clamp(min=1)
+
+        hand = (part["hand_color"][:, :, None] * part["hand_value"][:, None]).flatten(0, 1)
+        self._held = self._by_tile_name(game, color, actual) + hand
+        self._cover = self._by_tile_name(game, color, unnamed / cover[:, None])
+        self._already_named = self._by_tile_name(game, color, actual * named)
+
+        hand_rank, has_hand = (2 * self._hand_value + part["hand_color"][:, 1])[game], part["hand_value"].sum(1)[game]
+        narrowed = has_hand * ((hand_rank > low) & (hand_rank < high))
+        same_side = (candidate_ranks > hand_rank[:, None]) == (2 * value + white > hand_rank)[:, None]
+        cover_if_shown = torch.where(narrowed > 0, (unnamed * same_side).sum(1).clamp(min=1), cover)
+        place = (self._hidden[:, 0].cumsum(1)[game, spot] - 0.5) / self._hidden[:, 0].sum(1)[game]
+        features = [
+            *(1 / cover, cover / 6, candidates.sum(1) / 6, (actual * named).sum(1), (value == DASH).float()),
+            *((value - 5.5).abs() / 3, (place - (2 * value + white - low) / (high - low)).abs() * 3),
+            *(narrowed, 1 / cover_if_shown, part["wrong"][game, 0, spot].sum(1) / 2),
+        ]
+        return Tiles(game, color, spot, torch.stack(features))
+
+    def _their_tiles(self) -> Tiles:
+        part, hidden = self._part, self._hidden[:, 1:]
+        game, target, position = hidden.nonzero(as_tuple=True)
+        color = self._white[game, target + 1, position].long()
+        honest, belief = part["belief_if_honest"][game, target, position], part["belief"][game, target, position]
+        self._anywhere = self._by_tile_name(game, color, honest)
+        self._honest, self._belief = honest.T.contiguous(), belief.T.contiguous()
+        self._named = part["named"][game, target + 1, position].T
+        self._tile_best = self._honest.amax(0)
+        self._game_best = honest.new_zeros(self._games).scatter_reduce_(0, game, self._tile_best, "amax")
+
+        padded, left = pad(hidden, (1, 1)), hidden.sum(2)[game, target]
+        mean = honest @ self._values
+        features = [
+            *(2 * self._tile_best, self._belief.amax(0), 2 * self._honest.square().sum(0)),
+            *(
+                (self._honest > 0.01).sum(0) / 4,
+                (self._tile_best > 0.99).float(),
+                4 * (self._tile_best - self._game_best[game]),
+            ),
+            *(padded[game, target, position], padded[game, target, position + 2], left / 3, 1 / left),
+            *((mean - 5.5).abs() / 3, (honest @ self._values.square() - mean.square()).relu().sqrt() / 2),
+            *(self._honest[DASH], self._named.sum(0) / 2, part["wrong"][game, target + 1, position].sum(1) / 2),
+            *(
+                part["entered"][game, target + 1, position].sign(),
+                (target == 0).float(),
+                (target == hidden.shape[1] - 1).float(),
+            ),
+        ]
+        return Tiles(game, color, target * MAX_ROW + position, torch.stack(features))
+
+    def _guesses(self) -> tuple[Tensor, Tensor]:
+        """Which of their tiles can be guessed at now, and features of shape (features, values, those tiles)."""
+        phase = self._part["phase"]
+        tiles = (phase[:, GUESS] + phase[:, GUESS_OR_STOP])[self.theirs.game].nonzero()[:, 0]
+        game = self.theirs.game[tiles]
+        name = 2 * game + self.theirs.color[tiles]
+        honest, belief, best = self._honest[:, tiles], self._belief[:, tiles], self._game_best[game]
+        below = honest.cumsum(0) - honest / 2
+        features = [
+            *(
+                2 * honest,
+                2 * belief,
+                belief.sign(),
+                honest / (best + 1e-6),
+                4 * (honest - self._tile_best[tiles]).clamp(min=-0.25),
+            ),
+            *((honest > best - 1e-3).float(), self._named[:, tiles], 4 * below * (1 - below)),
+            *(self._held[name].T, self._already_named[name].T, 3 * self._cover[name].T, self._anywhere[name].T),
+            *(self._held[name ^ 1].T, ((self._values - 5.5).abs() / 4)[:, None].expand_as(honest)),
+        ]
+        return tiles, torch.stack(features)
+
+    def _slots(self) -> tuple[Tensor, Tensor]:
+        """The games in which a tile is to be placed, and features of shape (features, slots, those games)."""
+        part = self._part
+        games = (part["phase"][:, OPENING_PLACE] + part["phase"][:, PLACE]).nonzero()[:, 0]
+        values, present, hidden = self._own_values[games].T, self._present[games, 0].T, self._hidden[games, 0].T
+        dash, hand_color = (values == DASH).float(), part["hand_color"][games, 1]
+        right = torch.stack([present, hidden, dash, present * (hand_color == self._white[games, 0].T)])
+        below = pad(values * (1 - dash), (0, 0, 1, -1)).cummax(0).values
+        above = torch.where(present > dash, values, DASH - 1).flip(0).cummin(0).values.flip(0)
+        hand = [part["hand_value"][games, DASH], part["hand_face_up"][games, 0], self._hand_value[games] / 6]
+        others = [below / 6, above / 6, (above - below) / 4, *(each.expand_as(values) for each in hand)]
+        return games, torch.cat([right, pad(right, (0, 0, 1, -1)), torch.stack(others)])
+
+    def _colors(self) -> Tensor:
+        """Shape (features, games * 2)."""
+        part = self._part
+        opening, white = part["opening_colors"], torch.arange(2.0, device=self._values.device)
+        numbers = self._held.view(-1, 2, VALUES).sum(2), self._anywhere.view(-1, 2, VALUES).sum(2)
+        features = [
+            2 * part["pool"],
+            part["pool"].sign(),
+            part["hand_color"],
+            2 * opening[:, 0],
+            2 * opening[:, 1:].mean(1),
+        ]
+        return torch.stack([*features, numbers[0] / 2, numbers[1] / 2, white.expand(self._games, 2)]).flatten(1)
+
+    def _game(self) -> Tensor:
+        part, left = self._part, self._hidden.sum(2)
+        mine, theirs, alive = left[:, 0], left[:, 1:], 1 - part["out"][:, 1:]
+        fewest = (theirs + MAX_ROW * (1 - alive)).amin(1)
+        features = [
+            *(mine / 3, 1 / mine.clamp(min=1), theirs.sum(1) / 4, theirs.amax(1) / 3, 1 / fewest.clamp(min=1)),
+            *(alive.sum(1) - 1, 2 * self._game_best, (self._game_best > 0.99).float(), 8 * part["streak"][:, 0]),
+            *(part["hand_value"].sum(1) * (self._hand_value - 5.5).abs() / 3, part["hand_value"][:, DASH]),
+            *((part["hand_value"] * part["hand_named"]).sum(1), part["pool"].sum(1), part["pool"].sum(1).sign()),
+            4 * (part["match_points"][:, 0] - part["match_points"][:, 1:].amax(1)),
+        ]
+        return torch.cat([torch.stack(features), part["phase"].T, part["game_number"].T[1:]])

@@ -1,0 +1,6 @@
+"""`python -m cluegym`."""
+
+from cluegym.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""What the commands share: their common options, and the terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from tqdm import tqdm
+
+from cluegym.training.values import parse_assignments, plain_value
+
+Env = Annotated[str, typer.Argument(help="An env id from `cluegym list`, or a level such as easy.", metavar="ENV")]
+Options = Annotated[
+    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="An env argument. May be repeated.")
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces a recipe's key. May be repeated.")
+]
+JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="Write the results as JSON.")]
+
+
+def whole(text: Any) -> int:
+    """A count as people type it: 1000, 1_000, 1,000 or 1e3."""
+    value = plain_value(str(text))
+    if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 != 0:
+        raise typer.BadParameter(f"{text!r} is not a whole number.")
+    return int(value)
+
+
+def env_options(assignments: list[str] | None) -> dict[str, Any]:
+    return parse_assignments(assignments, "--option")
+
+
+def show(*renderables: Any) -> None:
+    """Prints text or tables. Text is never read as markup, and a pipe gets tables at their full width."""
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    for renderable in renderables:
+        console.print(renderable, soft_wrap=isinstance(renderable, str))
+
+
+def note(message: str) -> None:
+    """A line for the user that is not a part of the results."""
+    tqdm.write(message, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """A `progress` callback for the harness. It shows only on a terminal, and only once the work has taken a while."""
+    from cluegym.evaluation.tables import printable
+
+    with tqdm(disable=None, leave=False, delay=1, bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}") as bar:
+
+        def update(label: str, done: int, total: int) -> None:
+            bar.set_description_str(printable(label), refresh=False)
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield update

@@ -1,0 +1,83 @@
+"""The `cluegym` command."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import cluegym
+from cluegym.cli.common import note
+from cluegym.cli.evaluate import evaluate_command, tournament_command
+from cluegym.cli.listing import list_command
+from cluegym.cli.train import train_command
+from cluegym.envs.errors import InputError
+
+MISTAKE, INTERRUPTED = 2, 130
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "list": list_command,
+    "train": train_command,
+    "evaluate": evaluate_command,
+    "tournament": tournament_command,
+}
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"cluegym {cluegym.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Train, evaluate and play agents for Code Breaker and Davinci Code."""
+
+
+@functools.cache
+def _say_compiling(what: str) -> None:
+    note(f"Compiling {what}. This happens once, and takes up to half a minute.")
+
+
+def _announce_compile(module: str) -> None:
+    game = "Davinci " if ".davinci" in module else "Code Breaker " if ".codebreaker" in module else ""
+    _say_compiling(f"the {game}{'engine' if '.envs.' in module else 'agents'}")
+
+
+def _guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns a user's mistake into one message and status 2."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        from cluegym.envs.compiled import compile_listeners
+        from cluegym.evaluation.tables import printable
+
+        compile_listeners[:] = [_announce_compile]
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            note(f"Error: {printable(str(error))}")
+            raise typer.Exit(MISTAKE) from error
+        except KeyboardInterrupt as interrupt:
+            note(f"Interrupted. {interrupt}".strip())
+            raise typer.Exit(INTERRUPTED) from interrupt
+
+    return run
+
+
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_guarded(_command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")  # a terminal without Unicode still gets its table
+    app(prog_name="cluegym")

@@ -1,0 +1,125 @@
+"""MaskablePPO as a recipe sets it up, and its state as a checkpoint."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from torch import Tensor
+
+from cluegym.agents import load_agent
+from cluegym.agents.network import Network, NetworkAgent
+from cluegym.agents.networks import kind_of
+from cluegym.agents.policies import NetworkPolicy, PlainPolicy
+from cluegym.agents.policy_file import PolicyFile, policy_path
+from cluegym.envs import threads
+from cluegym.envs.errors import InputError
+from cluegym.envs.streams import hashed_seed
+from cluegym.training.buffer import LeanRolloutBuffer
+from cluegym.training.recipe import Recipe
+from cluegym.training.vec_env import BatchVecEnv
+
+_PPO_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"}
+_OPTIMIZER_PREFIX = "optimizer."
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def remaining(recipe: Recipe, share: float) -> float:
+    """What the annealed settings are multiplied by, with this share of the steps still to come."""
+    return max(share, 0.0) if recipe.anneal else 1.0
+
+
+def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePPO:
+    """The seed follows the first step too, so that a resumed run does not deal its first games again."""
+    device = _device(recipe.device)
+    model = MaskablePPO(
+        PlainPolicy if recipe.network == "mlp" else NetworkPolicy,
+        env,
+        # The rate is set once a rollout has been collected, so its share is added back: the last update counts too.
+        learning_rate=lambda share: (
+            recipe.learning_rate * remaining(recipe, share + recipe.rollout_steps / recipe.total_steps)
+        ),
+        rollout_buffer_class=LeanRolloutBuffer,
+        policy_kwargs={"width": recipe.width, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
+        stats_window_size=1000,
+        seed=hashed_seed("network", recipe.seed, first_step) % 2**32,
+        device=device,
+        **recipe.model_dump(include=_PPO_KEYS),
+    )
+    env.seed(hashed_seed("training", recipe.seed, first_step))
+    model.num_timesteps = first_step
+    return model
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.ones(1, device=name).add(1).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError, NotImplementedError) as error:
+        raise InputError(
+            f"device {name!r} is not available here ({str(error).splitlines()[0]}). Use cpu or auto."
+        ) from error
+
+
+def network_of(model: MaskablePPO) -> Network:
+    assert isinstance(model.policy, NetworkPolicy)
+    return model.policy.network
+
+
+def start_from(network: Network, source: str) -> None:
+    """Copies in the weights of a saved policy. It may be for another variant, as long as they fit."""
+    if source.strip().lower() == "trained":
+        agent = load_agent("trained", network.settings)
+        assert isinstance(agent, NetworkAgent)
+        saved = PolicyFile.of(agent.network, {})
+    elif Path(source).expanduser().exists():
+        saved = PolicyFile.read(policy_path(Path(source).expanduser()))
+    else:
+        raise InputError(f"start_from: no run folder or policy file is at {source}.")
+    shapes = [{name: weight.shape for name, weight in each.items()} for each in (saved.weights, network.state_dict())]
+    if shapes[0] != shapes[1]:
+        raise InputError(
+            f"start_from: the weights of {source} (network {saved.kind}, width {saved.width}, {saved.settings.note()}) "
+            f"do not fit this recipe (network {kind_of(network)}, width {network.width}, {network.settings.note()})."
+        )
+    network.load_state_dict(saved.weights)
+
+
+def optimizer_tensors(model: MaskablePPO) -> dict[str, Tensor]:
+    state = model.policy.optimizer.state_dict()["state"]
+    return {
+        f"{_OPTIMIZER_PREFIX}{index}.{name}": value for index, each in state.items() for name, value in each.items()
+    }
+
+
+def restore(model: MaskablePPO, checkpoint: PolicyFile) -> None:
+    network_of(model).load_state_dict(checkpoint.weights)
+    state: dict[int, dict[str, Any]] = {}
+    for key, tensor in checkpoint.extras.items():
+        if key.startswith(_OPTIMIZER_PREFIX):
+            _, index, name = key.split(".")
+            state.setdefault(int(index), {})[name] = tensor
+    model.policy.optimizer.load_state_dict(model.policy.optimizer.state_dict() | {"state": state})
+
+
+@contextmanager
+def tuned_process(count: int) -> Iterator[None]:
+    """Gives torch and the env the same threads, since they take turns, and undoes that afterwards."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        # glibc hands each freed activation back to the system, and faulting it in again costs a fifth of an update.
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    torch.set_flush_denormal(True)  # the gradients of unlikely actions are tiny, and tiny floats are slow
+    try:
+        with threads.limited_to(count):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(before)

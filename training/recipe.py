@@ -1,0 +1,98 @@
+"""A training recipe: every setting, declared once with its default and meaning."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _not_a_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Count = Annotated[int, BeforeValidator(_not_a_bool)]
+Number = Annotated[float, BeforeValidator(_not_a_bool), Field(allow_inf_nan=False)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+FORMAT = 1
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    format: Count = Field(FORMAT, ge=1)
+    """The version of these keys."""
+    env: str
+    """An env id."""
+    options: Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    """Env arguments, such as `shaping` or `players`."""
+    steps: Count = Field(1_000_000, ge=1, le=10**12)
+    """Env steps in all, rounded up to whole rollouts."""
+    seed: Count = Field(0, ge=0)
+    """With the same `threads`, on the same kind of processor, a seed gives the same policy."""
+
+    network: Annotated[Literal["shared", "mlp"], BeforeValidator(_lowered)] = "shared"
+    """`shared` is the game's own network. `mlp` is a plain one, which fits any encoding."""
+    width: Count = Field(32, ge=1, le=4096)
+    """The size of the hidden layers."""
+    start_from: str | None = None
+    """A run folder, a policy file or `trained`, whose weights the network starts with."""
+
+    n_envs: Count = Field(512, ge=1, le=2**20)
+    """Games played side by side."""
+    n_steps: Count = Field(16, ge=1, le=2**20)
+    """Steps of each game in a rollout."""
+    batch_size: Count = Field(1024, ge=2)
+    """Steps in a gradient update."""
+    n_epochs: Count = Field(2, ge=1, le=1000)
+    """Passes over each rollout."""
+    learning_rate: Number = Field(6e-3, gt=0)
+    """Adam's step size at the start."""
+    ent_coef: Number = Field(0.05, ge=0)
+    """The entropy bonus at the start."""
+    anneal: bool = True
+    """Whether those two fall linearly to zero."""
+    gamma: Number = Field(0.95, gt=0, le=1)
+    """The discount for each step."""
+    gae_lambda: Number = Field(0.8, ge=0, le=1)
+    """How far advantages look ahead before they trust the value."""
+    clip_range: Number = Field(0.2, gt=0)
+    """PPO's limit on the change of an action's probability."""
+    vf_coef: Number = Field(0.5, ge=0)
+    """The weight of the value loss."""
+    max_grad_norm: Number = Field(0.5, gt=0)
+    """Gradients are scaled down to this length."""
+
+    opponents: Names = Field(["greedy"], min_length=1)
+    """Davinci: the fixed agents. Each game draws one of them for each other seat."""
+    self_play: Number = Field(0.0, ge=0, le=1)
+    """Davinci: the share of those seats that a past checkpoint takes instead."""
+    pool_size: Count = Field(4, ge=1, le=100)
+    """Davinci: how many of the latest checkpoints the pool holds."""
+
+    checkpoints: Count = Field(20, ge=1, le=10_000)
+    """How many times, evenly spaced, the policy is evaluated and saved."""
+    eval_games: Count = Field(2000, ge=1, le=1_000_000)
+    """Games in each of those evaluations, against each fixed opponent. At most every secret once."""
+
+    threads: Count = Field(1, ge=1, le=1024)
+    """Threads for torch, and for the env between torch's turns."""
+    device: Annotated[str, BeforeValidator(_lowered)] = "cpu"
+    """Where the network runs: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`."""
+
+    @property
+    def rollout_steps(self) -> int:
+        return self.n_envs * self.n_steps
+
+    @property
+    def total_steps(self) -> int:
+        return -(-self.steps // self.rollout_steps) * self.rollout_steps
