@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from cluegym.agents.codebreaker.consistent import ConsistentAgent, FirstAgent
-from cluegym.agents.codebreaker.one_step import SCALES, OneStepAgent
+from cluegym.agents.codebreaker.baselines import ConsistentAgent, FirstAgent, OneStepAgent
+from cluegym.agents.codebreaker.best import best_agent
+from cluegym.agents.codebreaker.one_step import SCALES
 from cluegym.agents.random import RandomAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
@@ -14,4 +15,5 @@ BUILT_IN: dict[str, Callable[[CodeBreakerSettings], Agent]] = {
     "first": lambda settings: FirstAgent(),
     "consistent": lambda settings: ConsistentAgent(),
     **{name: partial(OneStepAgent, name) for name in SCALES},
+    "best": best_agent,
 }

@@ -1,4 +1,4 @@
-"""The baselines that look one row ahead, and play the row whose groups of secrets weigh least."""
+"""Looks one row ahead, for the row whose groups of secrets weigh least."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -14,10 +14,12 @@ from cluegym.agents.codebreaker.space import (
     read_row,
     row_code,
     space_of,
+    spare_absent,
     standardize,
 )
-from cluegym.agents.codebreaker.tree import Tree, TreeAgent
+from cluegym.agents.codebreaker.tree import Tree
 from cluegym.agents.codebreaker.weighing import (
+    TIE,
     Scale,
     Tray,
     even_weight,
@@ -29,12 +31,8 @@ from cluegym.agents.codebreaker.weighing import (
 )
 from cluegym.envs.bits import scratch
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, pack_row
-from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.compiled import Record, inlined, inner, kernel
 from cluegym.envs.threads import run_split
-
-TIE = 1e-7
-"""Weights this close are equal."""
 
 SCALES: dict[str, Callable[[np.ndarray], Scale]] = {
     "minimax": lambda sizes: Scale(sizes, takes_largest=True),
@@ -49,12 +47,6 @@ _PAIRS_PER_THREAD = 10_000_000
 @lru_cache(maxsize=8)
 def scale_of(name: str, secrets: int) -> Scale:
     return SCALES[name](np.arange(secrets + 1.0))
-
-
-@inlined
-def spare_absent(absent: int) -> int:
-    """Colors that no secret has all score nothing, so the lowest does for all. These are the others."""
-    return absent & absent - 1
 
 
 @inlined
@@ -143,9 +135,9 @@ def _choose_rows(space: Space, tray: Tray, scale: Scale, tree: Tree, nodes: np.n
         choose_row(space, tray, scale, tree.pool[node.start : node.start + node.count], node, possible_only)
 
 
-def choose_rows(rules: Rules, name: str, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
-    """Completes the rows of these nodes as the baseline of this name would."""
-    space, scale, counts = space_of(rules, "full"), scale_of(name, rules.secret_count), tree.nodes["count"][nodes]
+def choose_rows(rules: Rules, scale: Scale, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
+    """Completes the rows of these nodes to the lightest on a scale."""
+    space, counts = space_of(rules, "full"), tree.nodes["count"][nodes]
     pairs = counts.cumsum() * rules.colors**rules.pegs
 
     def work(start: int, stop: int) -> None:
@@ -153,14 +145,3 @@ def choose_rows(rules: Rules, name: str, tree: Tree, nodes: np.ndarray, possible
         _choose_rows(space, new_tray(space, counts.max()), scale, tree, nodes[first:last], possible_only)
 
     run_split(work, int(pairs[-1]), _PAIRS_PER_THREAD)
-
-
-class OneStepAgent(TreeAgent):
-    """Weighs every full row that the mask allows, on one of the `SCALES`."""
-
-    def __init__(self, name: str, settings: CodeBreakerSettings) -> None:
-        super().__init__(settings)
-        self.name = name
-
-    def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
-        choose_rows(self.rules, self.name, tree, nodes, possible_only)

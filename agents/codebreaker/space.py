@@ -21,6 +21,8 @@ Guesses = Literal["all", "full", "secrets"]
 
 MAX_CLUES = (MAX_PEGS + 1) * (MAX_PEGS + 2) // 2
 PEG_VALUES = MAX_COLORS + 1
+CODE_BITS = 29
+"""Enough for any `row_code`: no size has more than 7 ** 10."""
 
 MIX = np.dtype(
     [
@@ -160,6 +162,12 @@ def clue_between(slots: np.uint64, counts: np.uint64, secret_slots: np.uint64, s
     """The `clue_number` for two packed rows. Unsigned, so that indexing with it needs no test for a negative."""
     exact = popcount(slots & secret_slots)
     return np.uint64(clue_number(exact, popcount(counts & secret_counts) - exact))
+
+
+@inlined
+def spare_absent(absent: int) -> int:
+    """Colors that no secret has all score nothing, so the lowest does for all. These are the others."""
+    return absent & absent - 1
 
 
 @inlined

@@ -1,27 +1,21 @@
 """The positions that an agent has met and the row that it plays in each, as a tree that compiled code walks."""
 
-import threading
-from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cluegym.agents.codebreaker.space import (
+    CODE_BITS,
     MAX_CLUES,
     Space,
     clue_between,
     clue_number,
     colors_in,
     row_code,
-    space_of,
 )
-from cluegym.envs.agent import Agent
 from cluegym.envs.bits import scratch
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, pack_row
-from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.codebreaker.view import CodeBreakerView
 from cluegym.envs.compiled import inlined, inner, kernel
-from cluegym.envs.errors import InputError
 from cluegym.envs.streams import mix
 
 NODE = np.dtype(
@@ -39,7 +33,7 @@ NODE = np.dtype(
 _EDGE = np.dtype([("key", np.int64), ("child", np.int64)])
 _FILL = np.dtype([("nodes", np.int64), ("pool", np.int64)])
 ROOT, FULL = 0, -1
-_CODE_BITS, _CLUE_BITS = 29, 7  # 7 ** 10 is the most codes that any size has
+_CLUE_BITS = 7
 
 
 class Tree(NamedTuple):
@@ -51,10 +45,10 @@ class Tree(NamedTuple):
 
 
 def new_tree(rules: Rules) -> Tree:
-    """Has room for an agent's own play against every secret, and for any one game."""
+    """Has room for an agent's own play against every secret, and for any one game besides."""
     secrets = rules.secret_count
     nodes = 1 << (2 * secrets + 4096).bit_length()
-    pool = np.empty(secrets * (rules.rows + 1) + 2**16, np.uint32)
+    pool = np.empty(2 * secrets * (rules.rows + 1) + 2**16, np.uint32)
     tree = Tree(np.zeros(nodes, NODE), np.zeros(2 * nodes, _EDGE), pool, np.array([(1, secrets)], _FILL))
     tree.nodes["count"][ROOT] = secrets
     pool[:secrets] = np.arange(secrets)
@@ -88,7 +82,7 @@ def _add_child(space: Space, tree: Tree, parent: int, row: np.ndarray, clue: int
 @inlined
 def child_of(space: Space, tree: Tree, parent: int, row: np.ndarray, clue: int) -> int:
     """The node after a row and its clue. `MAX_CLUES + n` stands for the first n pegs of a row in progress."""
-    key = (parent << _CODE_BITS | row_code(space, row)) << _CLUE_BITS | clue
+    key = (parent << CODE_BITS | row_code(space, row)) << _CLUE_BITS | clue
     last = np.uint64(len(tree.edges) - 1)
     place = mix(np.uint64(key)) & last
     while tree.edges[place].child != ROOT:
@@ -102,7 +96,7 @@ def child_of(space: Space, tree: Tree, parent: int, row: np.ndarray, clue: int) 
 
 
 @kernel
-def _walk(
+def walk(
     space: Space,
     tree: Tree,
     guesses: np.ndarray,
@@ -137,49 +131,3 @@ def _walk(
             nodes[undecided] = node
             undecided += 1
     return undecided
-
-
-class TreeAgent(Agent):
-    """Chooses a whole row once for each position. When its tree is full it starts a new one."""
-
-    deterministic = True
-
-    def __init__(self, settings: CodeBreakerSettings) -> None:
-        self.rules = settings.rules
-        self._trees: dict[bool, Tree] = {}
-        self._lock = threading.Lock()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_trees": {}, "_lock": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
-
-    @abstractmethod
-    def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
-        """Completes the row of each of these nodes. `possible_only`: it must be one that could be the secret."""
-
-    def _new_tree(self, possible_only: bool) -> Tree:
-        return new_tree(self.rules)
-
-    def act(self, view: CodeBreakerView) -> np.ndarray:
-        if view.settings.rules != self.rules:
-            raise InputError(f"Agent {self.name!r} was made for {self.rules}, not for {view.settings.rules}.")
-        board = view.guesses, view.clues, view.played, view.placed
-        with self._lock:
-            return view.actions_for(self._rows(board, view.settings.mask == "consistent"))
-
-    def _rows(self, board: tuple[np.ndarray, ...], possible_only: bool) -> np.ndarray:
-        if possible_only not in self._trees:
-            self._trees[possible_only] = self._new_tree(possible_only)
-        space, tree, games = space_of(self.rules, "full"), self._trees[possible_only], len(board[0])
-        nodes, rows = np.empty(games, np.int64), np.empty((games, self.rules.pegs), np.int8)
-        while (undecided := _walk(space, tree, *board, nodes, rows)) > 0:
-            waiting = np.unique(nodes[:undecided])
-            self._decide(tree, waiting, possible_only)
-            tree.nodes["decided"][waiting] = True
-        if undecided == FULL:
-            del self._trees[possible_only]
-            for half in slice(games // 2), slice(games // 2, None):
-                rows[half] = self._rows(tuple(part[half] for part in board), possible_only)
-        return rows

@@ -19,6 +19,9 @@ from cluegym.envs.bits import lowest_bit, popcount, scratch
 from cluegym.envs.codebreaker.rules import MAX_PEGS
 from cluegym.envs.compiled import Record, inlined, inner
 
+TIE = 1e-7
+"""Weights this close are equal."""
+
 _LANE_LIMIT = 255
 _IN_EACH_BYTE = 0x01010101
 _SCORING_VALUES = MAX_PEGS + 1

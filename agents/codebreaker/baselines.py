@@ -1,0 +1,41 @@
+"""The baselines. They are yardsticks, so their play is fixed."""
+
+import numpy as np
+
+from cluegym.agents.codebreaker.one_step import choose_rows, scale_of
+from cluegym.agents.codebreaker.tree import Tree
+from cluegym.agents.codebreaker.tree_agent import TreeAgent
+from cluegym.envs.agent import Agent
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.codebreaker.view import CodeBreakerView
+
+
+class FirstAgent(Agent):
+    """Plays the lowest secret that is still possible. A begun row that none fits, it ends as the highest secret."""
+
+    name = "first"
+    deterministic = True
+
+    def act(self, view: CodeBreakerView) -> np.ndarray:
+        return view.actions_for(view.settings.rules.secrets[view.possible_secrets(np.zeros(len(view)))])
+
+
+class ConsistentAgent(Agent):
+    """Plays a random secret that is still possible. Drawing anew for each peg leaves them all equally likely."""
+
+    name = "consistent"
+    deterministic = False
+
+    def act(self, view: CodeBreakerView) -> np.ndarray:
+        return view.actions_for(view.settings.rules.secrets[view.possible_secrets(view.fractions)])
+
+
+class OneStepAgent(TreeAgent):
+    """Weighs every full row that the mask allows, on one of the scales in one_step.py."""
+
+    def __init__(self, name: str, settings: CodeBreakerSettings) -> None:
+        super().__init__(settings.rules)
+        self.name = name
+
+    def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
+        choose_rows(self.rules, scale_of(self.name, self.rules.secret_count), tree, nodes, possible_only)

@@ -1,0 +1,85 @@
+"""The agent that follows a solved strategy, and searches afresh in positions that the strategy never reaches."""
+
+import numpy as np
+
+from cluegym.agents.codebreaker.known import SECOND, affordable_guesses, best_solution
+from cluegym.agents.codebreaker.memo import new_memo
+from cluegym.agents.codebreaker.one_step import choose_rows
+from cluegym.agents.codebreaker.problem import (
+    EXACT,
+    STOPPED,
+    UNBOUNDED,
+    Search,
+    estimated_totals,
+    new_search,
+    why_too_large,
+)
+from cluegym.agents.codebreaker.search import least_total, set_colors
+from cluegym.agents.codebreaker.solution import Solution
+from cluegym.agents.codebreaker.strategy import plant
+from cluegym.agents.codebreaker.tree import Tree, new_tree
+from cluegym.agents.codebreaker.tree_agent import TreeAgent
+from cluegym.agents.codebreaker.weighing import Scale
+from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+
+_WIDTHS = (1, 4, EXACT)
+_BUDGET = SECOND * 3 // 4
+_MEMO_ENTRIES = 2**16
+
+
+class StrategyAgent(TreeAgent):
+    """Off its strategy, or with none, it plays the row from the widest search that a fixed budget can finish."""
+
+    assists = ("search",)
+
+    def __init__(self, rules: Rules, solution: Solution | None, name: str) -> None:
+        super().__init__(rules)
+        self.solution, self.name = solution, name
+
+    def _new_tree(self, possible_only: bool) -> Tree:
+        tree = new_tree(self.rules)
+        if self.solution and (self.solution.mask == "consistent" or not possible_only):
+            plant(self.solution.rules, tree, np.array(self.solution.strategy, np.int64))
+        return tree
+
+    def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
+        rules, guesses = self.rules, affordable_guesses(self.rules)
+        searched = np.zeros(len(nodes), bool)
+        if not why_too_large(rules, guesses) and not tree.nodes["begun"][nodes].all():
+            search = new_search(rules, guesses, new_memo(_MEMO_ENTRIES))
+            search.control["possible_only"] = possible_only
+            searched[:] = [not tree.nodes["begun"][node] and self._search(search, tree, node) for node in nodes]
+        if not searched.all():
+            scale = Scale(estimated_totals(rules.pegs, np.arange(rules.secret_count + 1.0)))
+            is_last = tree.nodes["played"][nodes] == rules.rows - 1
+            for wanted, must_win in (~searched & ~is_last, False), (~searched & is_last, True):
+                if wanted.any():
+                    choose_rows(rules, scale, tree, nodes[wanted], possible_only or must_win)
+
+    def _search(self, search: Search, tree: Tree, index: int) -> bool:
+        """Writes a node's row, unless even the narrowest search is past the budget."""
+        start, count, used, played = tree.nodes[["start", "count", "used", "played"]][index].tolist()
+        rows_left, secrets = self.rules.rows - played, tree.pool[start : start + count]
+        if count > 2:
+            search.memo[:] = 0  # or the row would depend on which positions came before
+        search.control["budget"] = _BUDGET
+        bound = UNBOUNDED
+        for width in _WIDTHS:
+            search.control["width"] = width
+            set_colors(search, rows_left, used)
+            total = least_total(search, secrets, rows_left, bound)
+            if total == STOPPED:
+                break
+            if total < bound:
+                bound = total
+                tree.nodes["row"][index, : self.rules.pegs] = self.rules.row_of(search.frames["best"][rows_left])
+            if total < 2 * count:  # nothing beats finding all the others on the next row
+                break
+        return bound < UNBOUNDED
+
+
+def best_agent(settings: CodeBreakerSettings) -> StrategyAgent:
+    agent = StrategyAgent(settings.rules, best_solution(settings.rules, settings.mask), "best")
+    agent.version = "1"
+    return agent
