@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cluegym.agents.davinci.search import SearchAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.settings import DavinciSettings
@@ -11,4 +12,5 @@ BUILT_IN: dict[str, Callable[[DavinciSettings], Agent]] = {
     "consistent": lambda settings: Baseline("consistent"),
     "greedy": lambda settings: Baseline("greedy"),
     "expert": lambda settings: Baseline("expert"),
+    "search": lambda settings: SearchAgent(),
 }

@@ -14,10 +14,12 @@ from cluegym.envs.davinci.rules import pool_order
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.text import board_text
 from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.direct import Direct
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.rendering import RENDER_METADATA, Renderer
 
 _NO_BELIEF = np.empty((1, 0))
+_FIND_ILLEGAL, _PLAY, _SHOW = Direct(find_illegal), Direct(play_games), Direct(show_games)
 
 
 class DavinciAECEnv(AECEnv):
@@ -99,12 +101,12 @@ class DavinciAECEnv(AECEnv):
             raise refusal(self.settings, action)
         self._action[0] = action
         if self.settings.mask == "legal":
-            forfeits = bool(find_illegal(games.states, games.all_games, self._action, self._illegal))
+            forfeits = bool(_FIND_ILLEGAL.call(games.states, games.all_games, self._action, self._illegal))
         else:
             forfeits = bool(games.refused(games.all_games, self._action)[0])
         if forfeits:
             self._prepare_forfeit(action)
-        play_games(games.states, games.tables, games.all_games, self._action, False, self._mover, 0, 1)
+        _PLAY.call(games.states, games.tables, games.standings, games.all_games, self._action, False, self._mover, 0, 1)
         mover = self._mover.item()
         self._cumulative_rewards[agent], self._unread = 0.0, None
         self.infos[agent] = self._idle_info()
@@ -152,7 +154,7 @@ class DavinciAECEnv(AECEnv):
 
     def _show(self, seats: np.ndarray) -> dict[str, np.ndarray]:
         observations, masks = np.empty(self._observation_shape, np.float32), np.empty(self._mask_shape, np.int8)
-        show_games(self.settings.setup, self.games.states, seats, observations, masks, _NO_BELIEF, 0, 1)
+        _SHOW.call(self.settings.setup, self.games.states, seats, observations, masks, _NO_BELIEF, 0, 1)
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def _seat(self, agent: str | None) -> int:

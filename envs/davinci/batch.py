@@ -69,8 +69,7 @@ class DavinciBatch(Batch):
             raise
 
     def step(self, actions: np.ndarray, restart: bool) -> Step:
-        games, settings, states, seats = self.games.all_games, self.settings, self.games.states, self.seats
-        finished = ~self._live
+        games, settings, finished = self.games.all_games, self.settings, ~self._live
         any_finished = np.count_nonzero(finished)
         if np.count_nonzero(self._stuck) or (any_finished and not restart):
             raise reset_needed()
@@ -84,19 +83,41 @@ class DavinciBatch(Batch):
         if any_finished:
             self._deal(np.flatnonzero(finished))
             actions = np.where(finished, NO_ACTION, actions)
-        ended = self._play(games, actions)
-        observations, masks, _ = show(settings, states, seats, settings.layout.size, settings.action_count, 0)
-        points, won = np.zeros(self.size, np.int64), np.zeros(self.size, np.bool_)
-        any_ended = np.count_nonzero(ended)
-        if any_ended or settings.reward == "points":
-            points += states["points"][games, seats] + states["earlier_points"][games, seats]
-        if any_ended:
-            self._live = ~ended
-            won = (states["winners"] >> seats & 1).astype(np.bool_)
-            offer_first_move(masks, ended)
-        earned = points.astype(np.float64) if settings.reward == "points" else states["win_rewards"][games, seats]
-        rewards, self._paid = earned - self._paid, earned
-        infos = {"is_success": (won, ended), "points": (points, ended), "illegal_action": (forfeited, forfeited)}
+        return self._report(self._play(games, actions), forfeited)
+
+    def step_alone(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """`step` for a batch of one, in a single env's form. Most steps skip the work that endings and fouls need."""
+        games, actions = self.games.all_games, np.array([action], np.int64)
+        if self._stuck[0] or not self._live[0] or self.games.refused(games, actions)[0]:
+            step = self.step(actions, restart=False)
+        elif (ended := self._play(games, actions))[0] or self.settings.reward == "points":
+            step = self._report(ended, np.zeros(1, np.bool_))
+        else:
+            observations, masks = self._show()
+            return observations[0], 0.0, False, False, {"action_mask": masks[0]}
+        info = {key: values[0].item() for key, (values, given) in step.infos.items() if given[0]}
+        return (
+            step.observations[0],
+            step.rewards.item(),
+            step.ended.item(),
+            False,
+            {"action_mask": step.masks[0]} | info,
+        )
+
+    def _show(self) -> tuple[np.ndarray, np.ndarray]:
+        settings = self.settings
+        return show(settings, self.games.states, self.seats, settings.layout.size, settings.action_count, 0)[:2]
+
+    def _report(self, ended: np.ndarray, forfeited: np.ndarray) -> Step:
+        (observations, masks), standings = self._show(), self.games.standings
+        offer_first_move(masks, ended)
+        earned = standings["points" if self.settings.reward == "points" else "win_reward"].astype(np.float64)
+        rewards, self._paid, self._live = earned - self._paid, earned, ~ended
+        infos = {
+            "is_success": (standings["won"].copy(), ended),
+            "points": (standings["points"].copy(), ended),
+            "illegal_action": (forfeited, forfeited),
+        }
         return Step(observations, masks, rewards, rewards.copy(), ended, infos)
 
     def view(self, games: np.ndarray) -> DavinciView:

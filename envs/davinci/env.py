@@ -41,17 +41,13 @@ class DavinciEnv(SingleEnv):
         super().__init__(DavinciBatch(settings, 1, opponents), render_mode)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        action = action if type(action) is int else as_action(action)
+        action = int(action) if type(action) in (int, np.int64) else as_action(action)
         if not 0 <= action < self.settings.action_count:
             raise refusal(self.settings, action)
-        step = self.batch.step(np.array([action], np.int64), restart=False)
-        info: dict[str, Any] = {"action_mask": step.masks[0]}
-        ended = bool(step.ended[0])
-        if ended:
-            info |= {key: values[0].item() for key, (values, given) in step.infos.items() if given[0]}
+        result = self.batch.step_alone(action)
         if self.render_mode == "human":
             self.render()
-        return step.observations[0], float(step.rewards[0]), ended, False, info
+        return result
 
     def belief(self) -> np.ndarray:
         """The learner's odds that each guess is right, shape (players - 1, 13, 13)."""

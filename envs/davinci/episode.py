@@ -63,7 +63,7 @@ def _end_game(game: Record, table: Record) -> None:
         for seat in range(game.players):
             game.earlier_points[seat] += game.points[seat]
         game.number += 1
-        _deal(game, table, np.int64(game.winner))
+        _deal(game, table, np.int64(game.winner))  # type: ignore[arg-type]
     else:
         for seat in range(game.players):
             if game.points[seat] + game.earlier_points[seat] == most:

@@ -12,11 +12,13 @@ from cluegym.envs.davinci.position import Position, position_of
 from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
 from cluegym.envs.davinci.seating import Seating
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.state import ASKED, GAME, TABLE
+from cluegym.envs.davinci.state import ASKED, GAME, STANDING, TABLE
 from cluegym.envs.davinci.view import DavinciView, thread_grain
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.streams import Seeds, fresh_seed, seed_streams
 from cluegym.envs.threads import run_split
+
+_DEALING_GRAIN = 512
 
 Indices = np.ndarray | Sequence[int]
 
@@ -29,6 +31,7 @@ class DavinciGames:
         self.size = whole_number("games", size, 1)
         self.all_games = np.arange(self.size)
         self.states, self.tables = np.zeros(self.size, GAME), np.zeros(self.size, TABLE)
+        self.standings = np.zeros(self.size, STANDING)
         for name, value in (settings.arguments(settings.rule_fields) | {"phase": OVER, "forfeiter": NO_SEAT}).items():
             self.states[name] = value
         self._grain = thread_grain(settings)
@@ -38,6 +41,7 @@ class DavinciGames:
         """numba matches a record type by identity, and takes a hundred times longer over an unpickled equal."""
         self.__dict__.update(state)
         self.states, self.tables = self.states.copy().view(GAME), self.tables.copy().view(TABLE)
+        self.standings = self.standings.copy().view(STANDING)
 
     @property
     def streams(self) -> np.ndarray:
@@ -50,12 +54,10 @@ class DavinciGames:
 
     def start(self, games: Indices | None = None, pool: object = None, first: int = 0) -> None:
         """Deals these games anew, or all. `pool` names every tile, in the order of drawing, for a match's first."""
-        games = self.all_games if games is None else np.asarray(games, np.int64)
+        games = self.all_games if games is None else self.all_games[games]
         order = None if pool is None else pool_order(pool, self.settings.dashes)
-        first = (
-            first if type(first) is int and not first else whole_number("first", first, 0, self.settings.players - 1)
-        )
-        kernels.start_games(self.states, self.tables, self.all_games[games], first)
+        first = first and whole_number("first", first, 0, self.settings.players - 1)
+        run_split(kernels.start_games, len(games), _DEALING_GRAIN, self.states, self.tables, games, first)
         if order is not None:
             self.states["pool"][games, :, : order.shape[1]] = order[:, ::-1]
             self.tables["pool"][games, 0] = self.states["pool"][games]
@@ -130,7 +132,8 @@ class DavinciGames:
     def advance(self, games: np.ndarray, actions: np.ndarray, go_on: bool) -> np.ndarray:
         """`kernels.play_games`, which checks nothing. Returns the seats to move, and -1 where an episode is over."""
         movers = np.empty(len(games), np.int64)
-        run_split(kernels.play_games, len(games), self._grain, self.states, self.tables, games, actions, go_on, movers)
+        arguments = self.states, self.tables, self.standings, games, actions, go_on, movers
+        run_split(kernels.play_games, len(games), self._grain, *arguments)
         return movers
 
     def play_out(

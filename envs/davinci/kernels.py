@@ -10,7 +10,7 @@ from cluegym.envs.davinci.engine import is_guessing, is_legal, plain_actions
 from cluegym.envs.davinci.episode import forfeit, is_live, make_move, start_episode
 from cluegym.envs.davinci.knowledge import wipe
 from cluegym.envs.davinci.observation import write_mask, write_position
-from cluegym.envs.davinci.rules import OPENING_PLACE, OVER, PLACE
+from cluegym.envs.davinci.rules import NO_SEAT, OPENING_PLACE, OVER, PLACE
 from cluegym.envs.davinci.state import ASKED, GAME
 from cluegym.envs.davinci.walk import WORK
 
@@ -20,12 +20,12 @@ NO_ACTION, FORFEIT = -1, -2
 @inlined
 def fraction_of(noise: np.uint64) -> float:
     """As `View.fractions`."""
-    return np.int64(noise >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return float(np.int64(noise >> np.uint64(11))) * 2.0**-53
 
 
 @kernel
-def start_games(states: np.ndarray, tables: np.ndarray, games: np.ndarray, first: int) -> None:
-    for index in range(len(games)):
+def start_games(states: np.ndarray, tables: np.ndarray, games: np.ndarray, first: int, start: int, stop: int) -> None:
+    for index in range(start, stop):
         start_episode(states[games[index]], tables[games[index]], first)
 
 
@@ -43,6 +43,7 @@ def find_illegal(states: np.ndarray, games: np.ndarray, actions: np.ndarray, ill
 def play_games(
     states: np.ndarray,
     tables: np.ndarray,
+    standings: np.ndarray,
     games: np.ndarray,
     actions: np.ndarray,
     go_on: bool,
@@ -64,13 +65,18 @@ def play_games(
             elif not go_on:
                 break
             elif table.baselines[game.mover] != ASKED:
-                action = baseline_action(game, work, np.int64(table.baselines[game.mover]), fraction_of(table.noise))
+                baseline = np.int64(table.baselines[game.mover])
+                action = baseline_action(game, work, baseline, fraction_of(table.noise))  # type: ignore[arg-type]
             else:
                 slots = plain_actions(game) if game.phase == PLACE or game.phase == OPENING_PLACE else 0
                 if slots == 0 or slots & slots - 1:
                     break
                 action = lowest_bit(slots)
         movers[index] = game.mover if is_live(game, table) else -1
+        if table.learner != NO_SEAT:
+            standing, seat = standings[games[index]], table.learner
+            standing.win_reward, standing.won = game.win_rewards[seat], game.winners >> seat & 1 == 1
+            standing.points = game.points[seat] + game.earlier_points[seat]
 
 
 @kernel

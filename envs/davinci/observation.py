@@ -87,7 +87,7 @@ def write_position(setup: Record, game: Record, viewer: int, out: np.ndarray) ->
         out[setup.hand_face_up_at] = game.hand_face_up
         if game.hand < UNSEEN:
             out[setup.hand_value_at + (game.hand >> 1)] = 1.0
-        _write_values(np.int64(game.hand_named), out, setup.hand_named_at)
+        _write_values(np.int64(game.hand_named), out, setup.hand_named_at)  # type: ignore[arg-type]
     unplaced = np.int64(game.unplaced[viewer])
     while unplaced:
         out[setup.unplaced_at + (lowest_bit(unplaced) & 1) * VALUES + (lowest_bit(unplaced) >> 1)] = 1.0

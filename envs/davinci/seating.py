@@ -54,7 +54,7 @@ class Seating:
         Returns which are over. In a round, each agent is asked once for all of its games.
         """
         movers = self._games.advance(games, actions, go_on=True)
-        if self._codes[:-1].min(initial=0) != ASKED:
+        if ASKED not in self._codes.tolist()[:-1]:
             return movers < 0
         waiting = np.flatnonzero(movers >= 0)
         while len(waiting):

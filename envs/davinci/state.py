@@ -86,3 +86,6 @@ TABLE = np.dtype(
     ],
     align=True,
 )
+
+# How a game's learner stands. Kept apart from the large records, so that a step reads a whole batch's cheaply.
+STANDING = np.dtype([("win_reward", np.float64), ("points", np.int64), ("won", np.bool_)], align=True)

@@ -1,0 +1,127 @@
+"""The `search` agent: it draws deals from its own belief, reads the opponents' guesses, and rolls moves out."""
+
+import numpy as np
+
+from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals
+from cluegym.agents.davinci.reading import read_guesses
+from cluegym.agents.davinci.rollouts import CANDIDATES, best_candidate
+from cluegym.envs.agent import Agent
+from cluegym.envs.bits import lowest_bit, popcount, scratch
+from cluegym.envs.compiled import Record, inner, kernel
+from cluegym.envs.davinci.baselines import EXPERT, TIED, baseline_action, best_odds, pick_guess
+from cluegym.envs.davinci.beliefs import survey, weigh
+from cluegym.envs.davinci.engine import is_guessing, plain_actions
+from cluegym.envs.davinci.rules import DRAW, FIRST_GUESS, GUESS_OR_STOP, OPENING_DRAW, STOP, VALUES
+from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.davinci.walk import WORK
+from cluegym.envs.errors import whole_number
+from cluegym.envs.streams import next_fraction
+from cluegym.envs.threads import run_split
+
+MAX_ROLLOUTS = 1_000_000
+DEFAULT_ROLLOUTS = {
+    (2, False): 2000,
+    (3, False): 1000,
+    (4, False): 500,
+    (2, True): 1500,
+    (3, True): 300,
+    (4, True): 100,
+}
+"""By players and dashes, which both make a rollout dearer."""
+
+MOST_GUESSES = 6
+LEAST_SHARE = 0.6
+"""A guess is tried only if its odds are at least this share of the likeliest guess's."""
+ODDS_HEAD_START, HABIT_HEAD_START = 0.3, 0.03
+"""Rollouts are noisy, so likelier guesses start ahead by this much of their odds, and `expert`'s color by this much."""
+
+
+class SearchAgent(Agent):
+    name = "search"
+    version = "1"
+    assists = ("search",)
+    deterministic = False
+
+    def __init__(self, rollouts: int | None = None) -> None:
+        """`rollouts` is the budget for a guess; a draw or a placement gets half. None suits it to the variant."""
+        self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
+
+    def act(self, view: DavinciView) -> np.ndarray:
+        actions = np.zeros(len(view), np.int64)
+        rollouts = self.rollouts or DEFAULT_ROLLOUTS[view.settings.players, view.settings.dashes]
+        run_split(_search_games, len(view), 1, view.states, view.finished, view.noise, rollouts, actions)
+        return actions
+
+
+@inner
+def _add(candidates: Record, action: int, head_start: float) -> None:
+    index = candidates.count
+    candidates.action[index], candidates.head_start[index], candidates.worth[index] = action, head_start, 0.0
+    candidates.count += 1
+
+
+@inner
+def _add_guesses(work: Record, deals: Record, may_stop: bool, candidates: Record) -> None:
+    """The guesses that are likeliest over the weighed deals, and the stop."""
+    for hidden in range(deals.hidden_count):
+        for value in range(VALUES):
+            work.odds[hidden, value] = 0.0
+        for deal in range(deals.count):
+            work.odds[hidden, deals.tiles[deal, hidden] >> 1] += deals.weight[deal]
+    top = 0.0
+    while candidates.count < MOST_GUESSES:
+        best_hidden, best_value, odds = 0, 0, 0.0
+        for hidden in range(deals.hidden_count):
+            for value in range(VALUES):
+                if work.odds[hidden, value] > odds:
+                    best_hidden, best_value, odds = hidden, value, work.odds[hidden, value]
+        top = max(top, odds)
+        if odds < LEAST_SHARE * top:
+            break
+        work.odds[best_hidden, best_value] = 0.0
+        _add(candidates, FIRST_GUESS + deals.spot[best_hidden] * VALUES + best_value, ODDS_HEAD_START * (odds - top))
+    if may_stop:
+        _add(candidates, STOP, 0.0)
+
+
+@inner
+def _search(views: np.ndarray, work: Record, deals: Record, rollouts: int, stream: np.ndarray) -> int:
+    """The action in `views[0]`: an array, since compiled code can copy a record only out of one."""
+    game, candidates = views[0], scratch(1, CANDIDATES)[0]
+    options, habit = plain_actions(game), baseline_action(game, work, EXPERT, next_fraction(stream))
+    if game.phase == OPENING_DRAW or (popcount(options) == 1 and not is_guessing(game)):
+        return habit
+    survey(game, game.mover, work)
+    if is_guessing(game):
+        weigh(game, game.mover, work, False)
+        if best_odds(work) > TIED:  # a sure guess risks nothing
+            return pick_guess(work, TIED, False, next_fraction(stream))
+    draw_deals(game, work, min(rollouts // 2 + 1, MAX_DEALS), next_fraction(stream), deals)
+    read_guesses(views, work, deals)
+    candidates.count = 0
+    if is_guessing(game):
+        _add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
+    else:
+        while options:
+            action = lowest_bit(options)
+            options &= options - 1
+            _add(candidates, action, HABIT_HEAD_START if game.phase == DRAW and action == habit else 0.0)
+        rollouts //= 2
+    return best_candidate(views, work, deals, rollouts, stream, candidates)
+
+
+@kernel
+def _search_games(
+    states: np.ndarray,
+    finished: np.ndarray,
+    noise: np.ndarray,
+    rollouts: int,
+    actions: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    work, deals, stream = scratch(1, WORK)[0], scratch(1, DEALS)[0], scratch(1, np.uint64)
+    for index in range(start, stop):
+        if not finished[index]:
+            stream[0] = noise[index]
+            actions[index] = _search(states[index : index + 1], work, deals, rollouts, stream)

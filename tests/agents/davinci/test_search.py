@@ -1,0 +1,104 @@
+import hashlib
+
+import numpy as np
+import pytest
+from davinci_deals import odds_over_deals
+from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_variant, guess, opening
+
+from cluegym.agents.davinci.builtin import BUILT_IN
+from cluegym.agents.davinci.search import SearchAgent
+from cluegym.envs.davinci.env import DavinciEnv
+from cluegym.envs.davinci.opponents import Baseline
+from cluegym.envs.errors import InputError
+from cluegym.envs.threads import set_threads
+
+
+def searched(size, rollouts, rival="expert", seed=0, **rules):
+    games = dealt(size, seed, **rules)
+    games.play_out([SearchAgent(rollouts)] + [Baseline(rival)] * (games.settings.players - 1))
+    return games
+
+
+@each_single_game
+def test_drawn_deals_follow_the_exact_belief(rules):
+    agent = Asked("consistent")
+    dealt(**rules).play_out([agent] * rules["players"])
+    views = [view for view in agent.views if view.beliefs.any()]
+    assert len(views) > 10
+    for view in views:
+        assert np.abs(odds_over_deals(view, 1024, read=False) - view.beliefs[0]).max() < 0.06
+
+
+def test_a_tile_that_an_opponent_has_named_is_read_as_unlikely_in_its_row():
+    games = dealt()
+    pool, draws = opening("B1 W4 B7 W10", "B0 W2 B5 W5", then="B11 B10")
+    games.start(pool=pool, first=0)
+    for action in [*draws, BLACK, guess(3, 11), BLACK, guess(2, 6), BLACK]:
+        games.play([0], [action])
+    view = games.view([0])
+    assert 0 < odds_over_deals(view, 1024, read=True)[0, 2, 6] < view.beliefs[0, 0, 2, 6] / 5
+
+
+def test_reading_greedys_guesses_predicts_its_tiles_better_than_the_exact_belief():
+    gains = []
+    for seed in range(60):
+        agent, games = Asked("expert"), dealt(seed=seed)
+        games.play_out([Baseline("greedy"), agent])
+        if not any(view.beliefs.any() for view in agent.views):
+            continue
+        view = [view for view in agent.views if view.beliefs.any()][:3][-1]
+        opening_tiles = games.states["tiles"][0, 0][games.states["entered"][0, 0] == 0][:4]
+        places = np.flatnonzero(view.states["entered"][0, 0] == 0)[:4]
+        gains.append((odds_over_deals(view, 1024, read=True) - view.beliefs[0])[0, places, opening_tiles // 2].mean())
+    assert np.mean(gains) > 3 * np.std(gains) / len(gains) ** 0.5
+
+
+@each_variant
+@pytest.mark.parametrize(("rollouts", "rival"), [(1, "random"), (20, "consistent")])
+def test_it_plays_only_allowed_moves_in_every_variant_under_either_mask(rules, rollouts, rival):
+    games = dealt(3, **rules)
+    agents = [Baseline(rival)] * (rules["players"] - 1) + [SearchAgent(rollouts)]
+    games.play_out(
+        agents, settings=[games.settings.replace(mask="consistent" if rollouts > 1 else "legal")] * len(agents)
+    )
+    assert not games.live.any()
+
+
+@pytest.mark.parametrize(
+    ("rules", "size", "least"), [({}, 400, 0.6), ({"dashes": True}, 200, 0.6), ({"players": 4}, 200, 0.32)]
+)
+def test_even_a_small_budget_beats_expert(rules, size, least):
+    assert searched(size, 100, **rules).winners[:, 0].mean() > least
+
+
+def test_it_sometimes_stops_and_sometimes_goes_on():
+    log = searched(40, 100).tables["log"][:, 0]
+    own = np.where(log[..., 0] == 0, log[..., 1], -1)
+    assert (own == STOP).any() and ((own[:, :-1] >= 29) & (own[:, 1:] >= 29)).any()
+
+
+def test_a_seed_gives_the_same_games_in_any_batch_with_any_threads_on_any_machine():
+    try:
+        logs = [(set_threads(count), searched(6, 50, players=3, dashes=True).tables["log"])[1] for count in (1, 3)]
+    finally:
+        set_threads(None)
+    assert np.array_equal(*logs)
+    assert np.array_equal(searched(1, 50, seed=4, players=3, dashes=True).tables["log"][0], logs[0][4])
+    digest = hashlib.sha256(logs[0].astype("<i2").tobytes()).hexdigest()[:16]
+    assert (SearchAgent.version, digest) == ("1", "56b97fb1ea1a6039")
+
+
+def test_the_built_in_names_its_help_and_plays_an_env_to_its_end():
+    env = DavinciEnv()
+    agent, terminated = BUILT_IN["search"](env.settings), False
+    env.reset(seed=0)
+    while not terminated:
+        _, _, terminated, _, info = env.step(agent.act(env.view())[0])
+    assert "illegal_action" not in info and agent.assists == ("search",)
+    assert agent.act(env.view()).tolist() == [BLACK]
+
+
+@pytest.mark.parametrize("rollouts", [0, 10**9, "many"])
+def test_a_bad_budget_gets_one_clear_message(rollouts):
+    with pytest.raises(InputError, match="rollouts must be a whole number from 1 to 1,000,000"):
+        SearchAgent(rollouts)
