@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cluegym.training.recipe import Recipe
     from cluegym.training.recipe_file import load_recipe
+    from cluegym.training.sweeper import sweep
     from cluegym.training.trainer import Run, train
     from cluegym.training.vec_env import make_vec_env
 
-__all__ = ["Recipe", "Run", "load_recipe", "make_vec_env", "train"]
+__all__ = ["Recipe", "Run", "load_recipe", "make_vec_env", "sweep", "train"]
 
 _HOMES = {
     "Recipe": "recipe",
     "Run": "trainer",
     "load_recipe": "recipe_file",
     "make_vec_env": "vec_env",
+    "sweep": "sweeper",
     "train": "trainer",
 }
 

@@ -1,0 +1,70 @@
+"""`cluegym sweep`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cluegym.cli.common import Overrides, show, whole
+from cluegym.cli.train import RecipeName
+from cluegym.envs.errors import InputError
+from cluegym.training.values import normal_key, parse_assignments, parse_yaml, plain_value
+
+FAILED_TRIALS = 1
+
+
+def sweep_command(
+    recipe: RecipeName,
+    seeds: Annotated[
+        str | None, typer.Option(metavar="N|A,B,C", help="A count of seeds from 0, or a list. By default 3.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B,C", help="Values to try for a recipe's key. Repeat it to try all combinations."),
+    ] = None,
+    overrides: Overrides = None,
+    steps: Annotated[int | None, typer.Option(parser=whole, metavar="N", help="Replaces the recipe's steps.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The sweep's folder. By default runs/RECIPE-sweep.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the trials that are not finished.")] = False,
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Join this Ray cluster instead of starting a local Ray.")
+    ] = None,
+) -> None:
+    """Train a recipe over many seeds and settings, on Ray, and compare them."""
+    chosen, varied, changes = parse_seeds(seeds), parse_varied(vary), parse_assignments(overrides, "--set")
+    from cluegym.training import sweep
+
+    results = sweep(
+        recipe, out, seeds=chosen, vary=varied, steps=steps, overrides=changes, resume=resume, ray_address=ray_address
+    )
+    show(results)
+    if results.failures:
+        raise typer.Exit(FAILED_TRIALS)
+
+
+def parse_seeds(text: str | None) -> Any:
+    if text is None:
+        return None
+    return _values(text, "--seeds") if "," in text or "[" in text else plain_value(text) or text
+
+
+def parse_varied(assignments: list[str] | None) -> dict[str, list[Any]]:
+    varied: dict[str, list[Any]] = {}
+    for assignment in assignments or ():
+        key, _, text = (part.strip() for part in assignment.partition("="))
+        if not (key and text):
+            raise InputError(f"--vary takes key=a,b,c, not {assignment!r}.")
+        if normal_key(key) in varied:
+            raise InputError(f"--vary names {key} twice. Give all its values at once: {key}=a,b,c.")
+        varied[normal_key(key)] = _values(text, f"--vary {key}")
+    return varied
+
+
+def _values(text: str, flag: str) -> list[Any]:
+    """Here every comma outside brackets and quotes parts two values, so 64,128 is not sixty-four thousand."""
+    if not any(mark in text for mark in "[{'\""):
+        return [plain_value(item) for item in text.split(",") if item.strip()]
+    values = parse_yaml(f"[{text}]", flag)
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values

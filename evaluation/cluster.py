@@ -1,0 +1,159 @@
+"""Spreads an evaluation's tasks over Ray.
+
+A task's games follow from its seed alone, so one that is lost with its worker is simply played again.
+"""
+
+import io
+import pickle
+import sys
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cluegym.envs import threads
+from cluegym.envs.agent import Agent
+from cluegym.envs.errors import AgentError, InputError
+from cluegym.evaluation.ray_session import Caller, import_ray, one_line, ray_session
+from cluegym.evaluation.runner import Runner
+
+RETRIES = 3
+_GAMES_IN_PLAY, _FEWEST_TASK_GAMES = 1024, 64
+_TASKS_AHEAD_PER_CPU = 4
+
+_kept_agents: dict[str, Agent] = {}
+"""In a worker, the agents of its last task: they are loaded once, and keep what they have worked out."""
+
+
+@contextmanager
+def spread_over_ray(runner: Runner, address: str | None) -> Iterator[None]:
+    """Within the block, `runner` plays its tasks on the Ray that `ray_session(address)` gives."""
+    before = runner.spread, runner.task_games
+    with ray_session(address) as ray, ExitStack() as stack:
+        cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
+        spreader = _Spreader(ray, _TASKS_AHEAD_PER_CPU * cpus, stack)
+        stack.callback(spreader.cancel)
+        runner.spread, runner.task_games = spreader.map, max(_FEWEST_TASK_GAMES, _GAMES_IN_PLAY // cpus)
+        try:
+            yield
+        finally:
+            runner.spread, runner.task_games = before
+
+
+@dataclass(frozen=True)
+class _MissingModule:
+    """A worker's answer when it cannot import a module that an agent needs."""
+
+    name: str
+    agent_key: str
+
+
+class _Spreader:
+    def __init__(self, ray: Any, ahead: int, cleanup: ExitStack) -> None:
+        self._ray, self._ahead, self._cleanup = ray, ahead, cleanup
+        self._remote = ray.remote(num_cpus=1, max_retries=RETRIES)(_play_in_worker)
+        self._caller = Caller()
+        self._sent_agents: dict[int, tuple[Agent, str, Any]] = {}
+        """By id: the agent, which keeps that id taken, its key, and its pickle in Ray's store."""
+        self._sent_modules: set[str] = set()
+        self._waiting: deque[Any] = deque()
+
+    def map(self, play: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[Any]:
+        """Only a few tasks run ahead of the one that is due, so that records do not pile up in memory."""
+        for number, task in enumerate(tasks):
+            for later in tasks[number + len(self._waiting) : number + self._ahead]:
+                self._waiting.append(self._submit(play, later))
+            while isinstance(outcome := self._outcome(self._waiting[0]), _MissingModule):
+                self._send_by_value(outcome)
+                self._waiting[0] = self._submit(play, task)
+            self._waiting.popleft()
+            if isinstance(outcome, InputError):
+                raise outcome
+            yield outcome
+
+    def cancel(self) -> None:
+        """Frees the workers of a cluster that outlives a failed or interrupted evaluation."""
+        while self._waiting:
+            self._ray.cancel(self._waiting.pop(), force=True)
+
+    def _submit(self, play: Callable[[Any], Any], task: Any) -> Any:
+        stored: dict[str, Any] = {}
+
+        def key_of(value: Any) -> str | None:
+            if not isinstance(value, Agent):
+                return None
+            key, stored[key] = self._sent(value)
+            return key
+
+        class Pickler(pickle.Pickler):
+            persistent_id = staticmethod(key_of)
+
+        Pickler(buffer := io.BytesIO()).dump((play, task))
+        return self._remote.remote(self._caller, buffer.getvalue(), stored)
+
+    def _sent(self, agent: Agent) -> tuple[str, Any]:
+        if id(agent) not in self._sent_agents:
+            try:
+                pickled = self._ray.cloudpickle.dumps(agent)
+            except Exception as error:
+                raise InputError(
+                    f"Agent {agent.name!r} cannot be sent to Ray's workers ({one_line(error)}). Make it a function "
+                    "of a module that they can import, and give it as module:attribute."
+                ) from error
+            self._sent_agents[id(agent)] = agent, uuid.uuid4().hex, self._ray.put(pickled)
+        return self._sent_agents[id(agent)][1:]
+
+    def _send_by_value(self, missing: _MissingModule) -> None:
+        """From now on, the code that agents use from this module travels with them."""
+        agents = [agent for agent, key, _ in self._sent_agents.values() if key == missing.agent_key]
+        if not agents:  # that task was sent before an earlier change of this kind
+            return
+        module = sys.modules.get(missing.name)
+        is_installed = {"site-packages", "dist-packages"} & set(Path(getattr(module, "__file__", None) or "").parts)
+        if module is None or is_installed or missing.name in self._sent_modules:
+            raise InputError(
+                f"A Ray worker cannot import {missing.name}, which agent {agents[0].name!r} needs. "
+                "Install it on every node."
+            )
+        self._sent_modules.add(missing.name)
+        self._ray.cloudpickle.register_pickle_by_value(module)
+        self._cleanup.callback(self._ray.cloudpickle.unregister_pickle_by_value, module)
+        self._sent_agents.clear()
+
+    def _outcome(self, reference: Any) -> Any:
+        errors = self._ray.exceptions
+        try:
+            return self._ray.get(reference)
+        except (errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError) as error:
+            raise AgentError(
+                f"The same games lost their Ray worker {RETRIES + 1} times: an agent ends its process, or the nodes "
+                "run out of memory. Try without Ray to see which."
+            ) from error
+
+
+def _play_in_worker(caller: Caller, pickled_task: bytes, stored: dict[str, Any]) -> Any:
+    """A user's mistake is returned, not raised: Ray would wrap it in a traceback."""
+    for key in _kept_agents.keys() - stored.keys():
+        del _kept_agents[key]
+
+    class Unpickler(pickle.Unpickler):
+        persistent_load = staticmethod(_kept_agents.__getitem__)
+
+    with caller.imitated(), threads.limited_to(1):
+        for key in stored.keys() - _kept_agents.keys():
+            try:
+                _kept_agents[key] = pickle.loads(import_ray().get(stored[key]))
+            except ModuleNotFoundError as error:
+                return _MissingModule(error.name or "a module", key)
+            except Exception as error:
+                return InputError(f"A Ray worker cannot load an agent: {type(error).__name__}: {one_line(error)}")
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # Ray sees to that only where OMP_NUM_THREADS is unset
+        play, task = Unpickler(io.BytesIO(pickled_task)).load()
+        try:
+            return play(task)
+        except InputError as error:
+            return error
