@@ -1,12 +1,50 @@
 PYTHON ?= python3
 VENV := .venv
+PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
+DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: types
+.PHONY: demo test lint types bench results
+
+demo: $(VENV)/.installed
+	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
+	$(BIN)/cluegym tournament Davinci-v0 --games 1000 --agent consistent --agent greedy --agent expert --agent trained
+
+test: lint types
+	$(BIN)/pytest -n 2 --dist loadfile -rs
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
 
 # mypy cannot follow the folder mapping of pyproject.toml, so it reads a tree of links laid out like the wheel.
-types:
+types: $(VENV)/.installed-dev
 	@tree=$$(mktemp -d) && mkdir $$tree/cluegym && ln -s "$(CURDIR)"/app/* $$tree/cluegym && \
 	for folder in $(FOLDERS); do ln -s "$(CURDIR)/$$folder" $$tree/cluegym; done && \
 	MYPYPATH=$$tree $(BIN)/mypy -p cluegym; status=$$?; rm -r $$tree; exit $$status
+
+bench: $(VENV)/.installed $(PEERS)/.installed
+	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/solver.py
+
+results: $(VENV)/.installed
+	$(BIN)/python benchmarks/results.py
+
+$(VENV)/bin/pip $(PEERS)/bin/pip:
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,ray]"
+	touch $@ $(VENV)/.installed
+
+$(PEERS)/.installed: benchmarks/requirements.txt | $(PEERS)/bin/pip
+	$(PEERS)/bin/pip install --quiet -r $<
+	touch $@

@@ -1,6 +1,5 @@
 """Agents from a user's runs and Stable-Baselines3 models."""
 
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -64,17 +63,16 @@ def _load_zipped_policy(path: Path) -> Any:
     """The policy alone: `MaskablePPO.load` would reseed the global generators and allocate a rollout buffer."""
     from stable_baselines3.common.save_util import load_from_zip_file
 
-    if not zipfile.is_zipfile(path):
-        raise InputError(f"{path} is cut short, damaged or not a Stable-Baselines3 model.")
     try:
         with torch.random.fork_rng(devices=[]):
             data, parameters, _ = load_from_zip_file(path, device="cpu")
-            assert data is not None
+            if data is None:
+                raise ValueError("it has no data")
             arguments = data["observation_space"], data["action_space"], lambda _: 0.0
             policy = data["policy_class"](*arguments, **data["policy_kwargs"])
             policy.load_state_dict(parameters["policy"])
     except Exception as error:
         raise InputError(
-            f"{path} is damaged or not a Stable-Baselines3 model ({type(error).__name__}: {error})."
+            f"{path} is cut short, damaged or not a Stable-Baselines3 model ({type(error).__name__}: {error})."
         ) from error
     return policy

@@ -9,9 +9,11 @@ from cluegym.registry import register_envs
 
 if TYPE_CHECKING:
     from cluegym.agents import load_agent
+    from cluegym.agents.codebreaker.hints import hint
+    from cluegym.agents.codebreaker.solving import solve
     from cluegym.envs.agent import Agent
     from cluegym.evaluation import evaluate, tournament
-    from cluegym.training import train
+    from cluegym.training import sweep, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,8 +24,11 @@ __all__ = [
     "InputError",
     "evaluate",
     "get_threads",
+    "hint",
     "load_agent",
     "set_threads",
+    "solve",
+    "sweep",
     "tournament",
     "train",
 ]
@@ -32,7 +37,10 @@ __all__ = [
 _HOMES = {
     "Agent": "cluegym.envs.agent",
     "evaluate": "cluegym.evaluation",
+    "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
+    "solve": "cluegym.agents.codebreaker.solving",
+    "sweep": "cluegym.training",
     "tournament": "cluegym.evaluation",
     "train": "cluegym.training",
 }

@@ -1,11 +1,13 @@
-"""Registers the envs with Gymnasium. No game is imported until one is made."""
+"""Registers the envs with Gymnasium and PettingZoo. No game is imported until one is made."""
 
 import gymnasium
+import pettingzoo
 
 from cluegym.envs.catalog import ENVS, GAMES
 
 # Davinci's opponents may be given by name, and names become agents here, above `envs`.
 _ENV_MODULES = {"codebreaker": "cluegym.envs.codebreaker.env", "davinci": "cluegym.davinci_envs"}
+_AEC_ID = "cluegym/davinci-v0"
 
 
 def register_envs() -> None:
@@ -20,3 +22,5 @@ def register_envs() -> None:
                 order_enforce=False,
                 disable_env_checker=True,
             )
+    if _AEC_ID not in pettingzoo.aec_registry:
+        pettingzoo.register("aec", _AEC_ID, "cluegym.envs.davinci_v0:env")

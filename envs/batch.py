@@ -42,6 +42,7 @@ class Batch(ABC):
                 f"{self.size:,} such games need {self.size * game_bytes / 2**30:,.0f} GB, past a batch's limit of "
                 f"{MAX_BATCH_BYTES // 2**30} GB. Use at most {MAX_BATCH_BYTES // game_bytes:,}."
             )
+        self.all_games = np.arange(self.size)
 
     @property
     @abstractmethod
@@ -65,8 +66,8 @@ class Batch(ABC):
         """What the learner knows in these games. Looking changes nothing."""
 
     @abstractmethod
-    def draw(self, game: int, mode: str) -> str | np.ndarray:
-        """The learner's view of one game, as text for "ansi" and as a picture for "rgb_array"."""
+    def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
+        """The learner's view of one game, or with `reveal` all of it: as text for "ansi", else as a picture."""
 
     def seed(self, seed: Seeds) -> None:
         seed_streams(self.streams, seed)
@@ -95,10 +96,6 @@ class Batch(ABC):
         step.observations[games] = self.view(games).observations
         return games, last_observations
 
-    @property
-    def all_games(self) -> np.ndarray:
-        return np.arange(self.size)
-
     def new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
         """Uninitialised observations and masks."""
         observations = np.empty((self.size, self.settings.layout.size), np.float32)
@@ -108,7 +105,7 @@ class Batch(ABC):
         array = np.asarray(actions)
         if array.dtype.kind not in "iu" or array.size != self.size:
             raise InputError(f"Give {self.size} whole numbers as actions, not {array.dtype} of shape {array.shape}.")
-        return np.require(array.reshape(-1), np.int64, ["C", "W"])
+        return array.astype(np.int64).ravel()
 
     def warn_of_forfeit(self) -> None:
         if not self._has_warned:

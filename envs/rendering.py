@@ -1,13 +1,23 @@
 """The render modes that every env offers."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from cluegym.envs.errors import unknown
+from cluegym.envs.window import Window
 
-RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 2}
+RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
+
+
+def draw_position(game: str, position: Any, mode: str) -> str | np.ndarray:
+    """Text for "ansi" and a picture for "rgb_array". Only a picture imports pillow."""
+    if mode == "ansi":
+        return import_module(f"cluegym.envs.{game}.text").board_text(position)
+    return import_module(f"cluegym.envs.{game}.picture").board_picture(position)
 
 
 class Renderer:
@@ -15,13 +25,17 @@ class Renderer:
         if mode is not None and mode not in RENDER_METADATA["render_modes"]:
             raise unknown("render_mode", mode, RENDER_METADATA["render_modes"])
         self.mode = mode
+        self._window = Window(RENDER_METADATA["render_fps"])
 
     def render(self, draw: Callable[[str], Any]) -> Any:
         """What an env's `render` returns, given its way to draw for "ansi" and for "rgb_array"."""
         if self.mode is None:
             gymnasium.logger.warn("render() needs a render_mode: pass one when you make the env.")
-            return None
-        return draw(self.mode)
+        elif self.mode == "human":
+            self._window.show(lambda: draw("rgb_array"))
+        else:
+            return draw(self.mode)
+        return None
 
     def close(self) -> None:
-        pass
+        self._window.close()

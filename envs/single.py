@@ -12,6 +12,8 @@ from cluegym.envs.rendering import RENDER_METADATA, Renderer
 
 class SingleEnv(gymnasium.Env[np.ndarray, Any]):
     metadata = RENDER_METADATA
+    render_all = False
+    """Set it to True for `render` to show the secret, or every seat's tiles."""
 
     def __init__(self, batch: Batch, render_mode: str | None) -> None:
         self.batch = batch
@@ -52,7 +54,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, Any]):
     def render(self) -> Any:
         if not self._was_reset:
             raise reset_needed()
-        return self._renderer.render(lambda mode: self.batch.draw(0, mode))
+        return self._renderer.render(lambda mode: self.batch.draw(0, mode, self.render_all))
 
     def close(self) -> None:
         self._renderer.close()

@@ -16,6 +16,8 @@ from cluegym.envs.streams import Seeds
 
 class BatchEnv(VectorEnv):
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    render_all = False
+    """Set it to True for `render` to show the secret, or every seat's tiles."""
 
     def __init__(self, batch: Batch, render_mode: str | None, autoreset_mode: str | AutoresetMode) -> None:
         self.batch = batch
@@ -97,8 +99,8 @@ class BatchEnv(VectorEnv):
         if not self._was_reset:
             raise reset_needed()
         if self.render_mode in ("ansi", "rgb_array"):
-            return tuple(self.batch.draw(game, self.render_mode) for game in range(self.num_envs))
-        return self._renderer.render(lambda mode: self.batch.draw(0, mode))
+            return tuple(self.batch.draw(game, self.render_mode, self.render_all) for game in range(self.num_envs))
+        return self._renderer.render(lambda mode: self.batch.draw(0, mode, self.render_all))
 
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()

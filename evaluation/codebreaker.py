@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from cluegym.envs.agent import ask, refused_move
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.record import record_of
 from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.errors import InputError
 from cluegym.envs.streams import hashed_seed
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.regret import explain, reference
+from cluegym.evaluation.regret import Reference, explain, reference
 from cluegym.evaluation.results import CodeBreakerResult, Report
 from cluegym.evaluation.runner import Runner, record_lines
 from cluegym.evaluation.statistics import mean_interval, rate_interval
@@ -122,7 +122,7 @@ def _plays_alike(games: Games) -> bool:
     return True
 
 
-def score(entrant: Entrant, games: Games, reference: Any) -> CodeBreakerResult:
+def score(entrant: Entrant, games: Games, reference: Reference | None) -> CodeBreakerResult:
     """`reference` is the best known total for this size, if there is one."""
     rules, rows = entrant.settings.rules, games.rows
     all_secrets = len(rows) % rules.secret_count == 0
@@ -165,5 +165,7 @@ def fill_report(report: Report, entrants: list[Entrant], games: int | None, expl
     for entrant in entrants:
         played = play_secrets(entrant, secrets, report.seed, runner)
         report.results.append(score(entrant, played, best))
-        if explained:
-            report.results[-1].explanation = explain(rules, played.guesses, played.played, explained).to_json()
+        if explained and report[-1].exact:
+            report[-1].explanation = explain(rules, played.guesses, played.played, explained).to_json()
+    if explained and not any(result.exact for result in report):
+        raise InputError(f"Only a deterministic agent can be explained, and {report[0].agent} plays at random.")

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from cluegym.envs.files import write_atomically
+from cluegym.envs.words import printable
 from cluegym.evaluation.results import CodeBreakerResult, Report
-from cluegym.evaluation.tables import label, percent, printable
+from cluegym.evaluation.tables import label, percent
 
 STYLE: Any = {
     "text.parse_math": False,  # names are text, even with dollar signs

@@ -9,15 +9,12 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.words import printable
 from cluegym.evaluation.results import CodeBreakerResult, Report, Result
 from cluegym.evaluation.statistics import Interval
 
 _SPREAD_COLUMNS = 10
-
-
-def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> Table:
@@ -91,6 +88,8 @@ def _codebreaker(report: Report) -> list[Any]:
     for result in report:
         if result.explanation:
             parts += ["", *_explanation(report, result)]
+        elif any(other.explanation for other in report):
+            parts += ["", f"{result.agent} plays at random, so it has no fixed positions to explain."]
     return parts
 
 
@@ -107,7 +106,33 @@ def _spread(report: Report) -> Table:
 
 
 def _explanation(report: Report, result: CodeBreakerResult) -> list[Any]:
-    return []
+    assert result.explanation is not None
+    found, rules = result.explanation, Rules(**report.rules)
+    if not found["positions"]:
+        verdict = (
+            "plays every position optimally" if found["proven"] else "has no position that a narrowed search improves"
+        )
+        return [f"{result.agent} {verdict}."]
+    rows = [
+        [
+            "; ".join(
+                f"{rules.row_text(move['guess'])} = {move['exact']} {move['misplaced']}" for move in each["board"]
+            )
+            or "(empty)",
+            rules.row_text(each["row"]),
+            rules.row_text(each["best_row"]),
+            f"{each['secrets_left']:,}",
+            f"{each['cost']:,}",
+        ]
+        for each in found["positions"]
+    ]
+    amount = f"{'' if found['proven'] else 'at least '}{found['total_cost']:,}"
+    header = ["board (row = exact misplaced)", "its row", "a best row" if found["proven"] else "a better row"]
+    return [
+        f"{result.agent} gives away {amount} rows over all secrets, in {found['position_count']:,} positions:",
+        "",
+        table([*header, "secrets left", "cost"], rows, 3),
+    ]
 
 
 def _davinci(report: Report) -> list[Any]:

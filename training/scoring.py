@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cluegym.agents import load_agent
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import settings_for
 from cluegym.evaluation import Report, evaluate
@@ -48,24 +49,33 @@ def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> fl
     return float(np.mean(rates))
 
 
+def _baselines(settings: Any) -> list[str]:
+    if settings.game == "codebreaker" and settings.rules.secret_count > _MOST_SECRETS_FOR_BASELINES:
+        return BASELINES[settings.game][:1]  # the others would take longer than a short run
+    return BASELINES[settings.game]
+
+
 def final_report(recipe: Recipe, agent: Agent) -> Report:
     """Over all secrets, or in Davinci against the recipe's first opponent."""
     settings = settings_for(recipe.env, recipe.options)
-    options: dict[str, Any] = settings.arguments(settings.rule_fields)
-    baselines = BASELINES[settings.game]
-    if settings.game == "davinci":
-        options |= {"opponents": recipe.opponents[0], "seat": settings.seat}
-        return evaluate(recipe.env, [agent, *baselines], games=FINAL_DAVINCI_GAMES, options=options)
-    if settings.rules.secret_count > _MOST_SECRETS_FOR_BASELINES:
-        baselines = baselines[:1]  # the others would take longer than a short run
-    return evaluate(recipe.env, [agent, *baselines], options=options)
+    agents, options = [agent, *_baselines(settings)], settings.arguments(settings.rule_fields)
+    if settings.game == "codebreaker":
+        return evaluate(recipe.env, agents, options=options)
+    options |= {"opponents": recipe.opponents[0], "seat": settings.seat}
+    return evaluate(recipe.env, agents, games=FINAL_DAVINCI_GAMES, options=options)
 
 
-def marks_of(report: Report) -> dict[str, float]:
-    """The lines to draw beside a learning curve: all but the report's first agent, and the best known play."""
-    if report.opponents is not None:
-        return {result.agent: result.win_rate for result in report.results[1:]}
-    marks = {result.agent: result.mean_rows for result in report.results[1:]}
-    if report.reference:
-        marks["optimum" if report.reference["proven"] else "best known"] = report.reference["mean_rows"]
-    return marks
+def curve_marks(recipe: Recipe) -> dict[str, float]:
+    """The lines to draw beside a learning curve: the baselines and the best known play, on the curve's own games."""
+    plain = settings_for(recipe.env, recipe.options)
+    plain = settings_for(recipe.env, plain.arguments(plain.rule_fields))
+    recipe = recipe.model_copy(update={"options": plain.arguments(plain.rule_fields)})
+    names, opponents = {name: name for name in _baselines(plain)}, []
+    if plain.game == "davinci":
+        opponents = [load_agent(name, plain) for name in dict.fromkeys(recipe.opponents)]
+    else:
+        from cluegym.evaluation.regret import reference
+
+        if best := reference(plain.rules):
+            names["optimum" if best.proven else "best known"] = "best"
+    return {label: validation_score(recipe, load_agent(name, plain), opponents) for label, name in names.items()}

@@ -187,9 +187,11 @@ def _draw_panel(axes: Any, rules: str, measure: str, results: list[SettingResult
         points = [[point["steps"], point["mean"], *(point["interval"] or ())] for point in result.curve]
         curves[result.name + "".join(f" [{assist}]" for assist in result.assists)] = list(np.array(points).T)
     draw_curves(axes, curves, marks, measure)
-    # The axes fit the later means. The bands around those belong in the picture too.
+    # The axes fit the later means. Their bands get some more room, but a wide one must not flatten the curves.
     edges = [edge for each in best for point in each.curve[len(each.curve) // 2 :] for edge in point["interval"] or ()]
-    axes.set_ylim(min([axes.get_ylim()[0], *edges]), max([axes.get_ylim()[1], *edges]))
+    low, high = axes.get_ylim()
+    room = 0.2 * (high - low)
+    axes.set_ylim(max(min([low, *edges]), low - room, 0), min(max([high, *edges]), high + room))
     note = "means and 95% intervals across seeds" if edges else "one seed"
     if len(best) < len(results):
         note += f", the best {len(best)} of {len(results)} settings"

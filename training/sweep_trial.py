@@ -41,7 +41,7 @@ class Outcome:
         result, opponents = run.report[0], run.report.opponents
         score = result.mean_rows if opponents is None else result.win_rate
         measure = "mean rows" if opponents is None else f"win rate against {run.recipe.opponents[0]}"
-        marks = scoring.marks_of(run.report) if measure == scoring.measure_name(run.recipe) else {}
+        marks = scoring.curve_marks(run.recipe)
         return cls(run.recipe.total_steps, score, measure, result.assists, run.curve, marks)
 
 

@@ -20,9 +20,10 @@ from cluegym.agents.network import NetworkAgent
 from cluegym.agents.policy_file import PolicyFile
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.errors import InputError
+from cluegym.envs.words import printable
 from cluegym.evaluation import Report
 from cluegym.evaluation.plots import plot_curves
-from cluegym.evaluation.tables import percent, printable
+from cluegym.evaluation.tables import percent
 from cluegym.training import learner, scoring
 from cluegym.training.folder import RunFolder
 from cluegym.training.recipe import Recipe
@@ -89,7 +90,7 @@ def train(
     with learner.tuned_process(plan.threads):
         # All that can refuse the recipe comes before the folder is made.
         saved = _latest_checkpoint(folder, plan) if resume else None
-        model, pool = _prepare(plan, saved)
+        model, pool = prepare(plan, saved)
         with folder.held():
             if not resume:
                 folder.check_free()
@@ -128,7 +129,8 @@ def _latest_checkpoint(folder: RunFolder, recipe: Recipe) -> PolicyFile | None:
     return saved
 
 
-def _prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Any]:
+def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Any]:
+    """The model, with its env and first weights, and in Davinci its `OpponentPool`."""
     settings, pool, arguments = settings_for(recipe.env, recipe.options), None, dict(recipe.options)
     if settings.game == "davinci":
         from cluegym.training.pool import OpponentPool
@@ -191,7 +193,6 @@ def _conclude(recipe: Recipe, folder: RunFolder) -> Run:
     report = scoring.final_report(recipe, NetworkAgent(best.network(), str(folder.path)))
     report.save_json(folder.results)
     curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
-    # The table is against one opponent, so its lines fit only a curve against that one.
-    marks = scoring.marks_of(report) if report.opponents is None or len(set(recipe.opponents)) == 1 else {}
-    plot_curves(recipe.env, {"learner": list(np.array(curve).T)}, marks, scoring.measure_name(recipe), folder.curve)
+    curves, marks = {"learner": list(np.array(curve).T)}, scoring.curve_marks(recipe)
+    plot_curves(recipe.env, curves, marks, scoring.measure_name(recipe), folder.curve)
     return Run(folder.path, recipe, curve, report)

@@ -12,7 +12,7 @@ from cluegym.envs.files import decode_text
 
 MAX_FILE_BYTES = 2**20
 
-_WHOLE = re.compile(r"[-+]?(\d+(_\d+)*|\d{1,3}(,\d{3})+)")
+_WHOLE = re.compile(r"[-+]?(\d+(_\d+)*|[1-9]\d{0,2}(,\d{3})+)")
 _DECIMAL = re.compile(r"[-+]?(\d[\d_]*\.?[\d_]*|\.\d[\d_]*)([eE][-+]?\d+)?")
 _WORDS = {"": None, "~": None, "null": None, "none": None}
 _WORDS_OF_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -3,8 +3,11 @@
 import torch
 from torch import Tensor
 
+from cluegym.agents.codebreaker.listed_secrets import ListedSecrets
 from cluegym.agents.network import Dense, Network
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+
+_LISTED_FEATURES = 4
 
 
 class BeliefNetwork(Network):
@@ -14,6 +17,7 @@ class BeliefNetwork(Network):
 
     def __init__(self, settings: CodeBreakerSettings, width: int) -> None:
         super().__init__(settings, width)
+        self.listed = ListedSecrets(settings, _LISTED_FEATURES)
         color_features, game_features = (len(each) for each in self._features(torch.zeros(1, settings.layout.size)))
         self.color_in = Dense(color_features, width, bias=False, gain=2)
         self.game_in = Dense(game_features, width)
@@ -62,7 +66,7 @@ class BeliefNetwork(Network):
                 *((1 - played).relu(), (2 - played).clamp(0, 1), part["rows_left"][0], *slot),
             ]
         )
-        return by_color, by_game
+        return torch.cat([by_color, self.listed(part)]), by_game
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         by_color, by_game = self._features(observations)

@@ -169,6 +169,5 @@ class Features:
             *(alive.sum(1) - 1, 2 * self._game_best, (self._game_best > 0.99).float(), 8 * part["streak"][:, 0]),
             *(part["hand_value"].sum(1) * (self._hand_value - 5.5).abs() / 3, part["hand_value"][:, DASH]),
             *((part["hand_value"] * part["hand_named"]).sum(1), part["pool"].sum(1), part["pool"].sum(1).sign()),
-            4 * (part["match_points"][:, 0] - part["match_points"][:, 1:].amax(1)),
         ]
-        return torch.cat([torch.stack(features), part["phase"].T, part["game_number"].T[1:]])
+        return torch.cat([torch.stack(features), part["phase"].T])

@@ -10,6 +10,7 @@ import typer
 from rich.console import Console
 from tqdm import tqdm
 
+from cluegym.envs.words import printable
 from cluegym.training.values import parse_assignments, plain_value
 
 Env = Annotated[str, typer.Argument(help="An env id from `cluegym list`, or a level such as easy.", metavar="ENV")]
@@ -49,7 +50,6 @@ def note(message: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """A `progress` callback for the harness. It shows only on a terminal, and only once the work has taken a while."""
-    from cluegym.evaluation.tables import printable
 
     with tqdm(disable=None, leave=False, delay=1, bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}") as bar:
 

@@ -10,9 +10,14 @@ import typer
 import cluegym
 from cluegym.cli.common import note
 from cluegym.cli.evaluate import evaluate_command, tournament_command
+from cluegym.cli.hint import hint_command
 from cluegym.cli.listing import list_command
+from cluegym.cli.play import play_command, replay_command
+from cluegym.cli.solve import solve_command
+from cluegym.cli.sweep import sweep_command
 from cluegym.cli.train import train_command
 from cluegym.envs.errors import InputError
+from cluegym.envs.words import printable
 
 MISTAKE, INTERRUPTED = 2, 130
 
@@ -21,6 +26,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train_command,
     "evaluate": evaluate_command,
     "tournament": tournament_command,
+    "solve": solve_command,
+    "hint": hint_command,
+    "sweep": sweep_command,
+    "play": play_command,
+    "replay": replay_command,
 }
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -55,7 +65,6 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         from cluegym.envs.compiled import compile_listeners
-        from cluegym.evaluation.tables import printable
 
         compile_listeners[:] = [_announce_compile]
         try:

@@ -13,8 +13,8 @@ from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.shaping import SHAPINGS
 from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
 from cluegym.envs.codebreaker.tables import tables_of
-from cluegym.envs.codebreaker.text import board_text
 from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
+from cluegym.envs.rendering import draw_position
 from cluegym.envs.streams import fresh_seed, seed_streams
 from cluegym.envs.threads import run_split
 
@@ -26,21 +26,23 @@ class CodeBreakerBatch(Batch):
         tables = tables_of(settings.rules)
         super().__init__(settings, size, BOARD.itemsize + 2 * tables.everything.nbytes)
         sets = np.zeros((self.size, 2, len(tables.everything)), CHUNK)
-        self.known = Known(_setup_of(settings), tables, np.zeros(self.size, BOARD), sets)
+        summary_size = settings.layout.slices["secrets"].stop if settings.observation == "belief" else 0
+        summaries = np.zeros((self.size, summary_size), np.float32)
+        self.known = Known(_setup_of(settings), tables, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
         self._grain = thread_grain(settings)
         seed_streams(self.streams, fresh_seed())
 
     def __getstate__(self) -> dict[str, Any]:
         """The tables are shared and can be large, so a copy looks them up again."""
-        return self.__dict__ | {"known": (self.known.boards, self.known.sets)}
+        return self.__dict__ | {"known": (self.known.boards, self.known.sets, self.known.summaries)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        boards, sets = state["known"]
+        boards, sets, summaries = state["known"]
         # numba knows a record type by identity, and is slow to match an unpickled equal.
         boards, sets, self.hidden = boards.copy().view(BOARD), sets.copy().view(CHUNK), self.hidden.copy().view(HIDDEN)
-        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards, sets)
+        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards, sets, summaries.copy())
 
     @property
     def streams(self) -> np.ndarray:
@@ -114,8 +116,8 @@ class CodeBreakerBatch(Batch):
             secret=self.secret(game).tolist() if reveal or not board["live"] else None,
         )
 
-    def draw(self, game: int, mode: str) -> str | np.ndarray:
-        return board_text(self.position(game))
+    def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
+        return draw_position(self.settings.game, self.position(game, reveal), mode)
 
 
 def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:

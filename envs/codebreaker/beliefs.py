@@ -13,7 +13,7 @@ from cluegym.envs.codebreaker.rules import MAX_COLORS, WORD_BITS
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
 from cluegym.envs.compiled import Record, inlined, inner, returns_view
-from cluegym.envs.lanes import divide_into, empty_into
+from cluegym.envs.lanes import copy_items, divide_into, empty_into
 from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, load_wide, spread_bit, store_wide
 
 PEG_VALUES = MAX_COLORS + 1
@@ -77,7 +77,7 @@ def apply_clue(
         chunks += count > 0
     board.survivor_chunks = chunks
     board.survivor_count = board.matching_count = total
-    board.survivors_tallied = False
+    board.summarized = False
 
 
 @inlined
@@ -127,6 +127,15 @@ def nth_secret(secrets: np.ndarray, rank: int) -> int:
 
 
 @inlined
+def filled_words(chunk: Record) -> int:
+    """A bit for each word of a chunk that holds a secret. Testing them one by one is mispredicted too often."""
+    words = 0
+    for word in range(WIDE_WORDS):
+        words |= (chunk.bits[word] != 0) << word
+    return words
+
+
+@inlined
 def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray) -> None:
     """Counts how many secrets of a set have each bit of one packed word. Counting is in bytes, 64 at once."""
     pending = scratch(WORD_BITS, np.uint8)
@@ -134,8 +143,11 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray
         tally[bit] = pending[bit] = 0
     unsaved = 0
     for place in range(len(secrets)):
-        for word in range(WIDE_WORDS):
-            bits = secrets[place].bits[word]
+        words = filled_words(secrets[place])
+        while words:
+            word = lowest_bit(words)
+            words &= words - 1
+            bits = secrets[place].bits[np.uint64(word)]
             unsaved += popcount(bits)
             if unsaved > 255:
                 empty_into(tally, pending)
@@ -192,13 +204,13 @@ def _tally_after_first_row(setup: Record, tables: Tables, board: Record, slots: 
 
 
 @inlined
-def update_odds(setup: Record, tables: Tables, board: Record, sets: np.ndarray) -> None:
-    """Brings the board's odds up to date. Only an observation needs them, so a clue does not work them out."""
-    if board.survivors_tallied:
-        return
-    slots, counts = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32)
+def tally_survivors(
+    setup: Record, tables: Tables, board: Record, sets: np.ndarray, slots: np.ndarray, counts: np.ndarray
+) -> None:
+    """How many survivors have each bit of either packed word, into 64 counts each."""
     if board.played == 0:
-        slots, counts = tables.prefix_tallies[0, 0], tables.prefix_tallies[0, 1]
+        copy_items(slots, 0, tables.prefix_tallies[0, 0], 0, WORD_BITS)
+        copy_items(counts, 0, tables.prefix_tallies[0, 1], 0, WORD_BITS)
     elif board.played == 1:
         for bit in range(WORD_BITS):
             slots[bit] = counts[bit] = 0
@@ -206,10 +218,6 @@ def update_odds(setup: Record, tables: Tables, board: Record, sets: np.ndarray) 
     else:
         _tally(survivors_of(tables, board, sets), tables.packed, 0, slots)
         _tally(survivors_of(tables, board, sets), tables.packed, 1, counts)
-    divide_into(board.odds, slots, board.survivor_count)
-    divide_into(board.color_odds, counts, board.survivor_count)
-    board.log_survivors = np.log(np.float32(board.survivor_count))
-    board.survivors_tallied = True
 
 
 @inlined

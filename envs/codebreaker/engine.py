@@ -22,7 +22,7 @@ def start_game(setup: Record, board: Record, hidden: Record, secret: int) -> Non
     hidden.noise_stream[0] = next_noise(hidden.stream)
     board.noise = next_noise(hidden.noise_stream)
     board.live = True
-    board.won = board.forfeited = board.survivors_tallied = False
+    board.won = board.forfeited = board.summarized = False
     board.played = board.placed = 0
     board.survivor_count = board.matching_count = setup.secret_count
 

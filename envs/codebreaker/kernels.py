@@ -36,7 +36,7 @@ def _show(known: Known, game: int, observation: np.ndarray, mask: np.ndarray) ->
     """Writes the observation and the mask, or leaves out the one whose array is empty."""
     setup, board, sets = known.setup[0], known.boards[game], known.sets[game]
     if len(observation):
-        write_observation(setup, known.tables, board, sets, observation)
+        write_observation(known, game, observation)
     if len(mask):
         write_mask(setup, known.tables, board, sets, mask)
 
@@ -75,6 +75,8 @@ def first_refused(known: Known, games: np.ndarray, actions: np.ndarray, restart:
     setup = known.setup[0]
     for index in range(len(games)):
         game, action = games[index], actions[index]
+        if 0 <= action < setup.action_count and setup.forfeits and restart:
+            continue  # without a look at the board, which is not in the processor's cache yet
         if not known.boards[game].live:
             if not restart:
                 return index

@@ -2,28 +2,30 @@
 
 import numpy as np
 
-from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.beliefs import odds_given_row, update_odds
+from cluegym.envs.bits import lowest_bit, scratch
+from cluegym.envs.codebreaker.beliefs import filled_words, odds_given_row, survivors_of, tally_survivors
 from cluegym.envs.codebreaker.rules import WORD_BITS, Rules
-from cluegym.envs.codebreaker.state import Tables
+from cluegym.envs.codebreaker.state import LISTED_SECRETS, Known, Tables
 from cluegym.envs.compiled import Record, inlined
-from cluegym.envs.lanes import copy_items
+from cluegym.envs.lanes import copy_items, divide_into
 from cluegym.envs.parts import Layout, Part
+from cluegym.envs.wide import WIDE_BITS
 
 LOG_SCALE = 15.0
 """Logs of counts are divided by this, which keeps them under 1 for every size."""
 
 
 def layout_of(rules: Rules, observation: str) -> Layout:
-    pegs, colors, rows = rules.pegs, rules.colors, rules.rows
+    pegs, colors, rows, repeats = rules.pegs, rules.colors, rules.rows, rules.max_repeats
     belief = [
         Part("odds", (pegs, colors), "each slot's odds of each color, over the secrets still possible"),
-        Part("odds_given_row", (pegs, colors), "the same over those that begin with the row in progress, or zeros"),
-        Part("next_slot_odds", (colors,), "the next slot's line of `odds_given_row`"),
-        Part(
-            "color_odds", (colors, rules.max_repeats), "the odds that a color is in the secret at least 1, 2... times"
-        ),
+        Part("color_odds", (colors, repeats), "the odds that a color is in the secret at least 1, 2... times"),
         Part("secrets_left", (2,), "for n secrets still possible: ln(n) / 15, and 1 / n"),
+        Part(
+            "secrets", (LISTED_SECRETS,), "once at most 32 are possible, each one's rank among all, over their number"
+        ),
+        Part("odds_given_row", (pegs, colors), "`odds` over those that begin with the row in progress, or zeros"),
+        Part("next_slot_odds", (colors,), "the next slot's line of `odds_given_row`"),
         Part("secrets_given_row", (2,), "for m of them that begin with the row in progress: m / n, and 1 / m or 0"),
     ]
     history = [
@@ -40,24 +42,52 @@ def layout_of(rules: Rules, observation: str) -> Layout:
 
 
 @inlined
-def _write_belief(setup: Record, tables: Tables, board: Record, sets: np.ndarray, out: np.ndarray) -> None:
-    cells, colors = setup.pegs * setup.colors, setup.colors
-    update_odds(setup, tables, board, sets)
-    copy_items(out, setup.odds_at, board.odds, 0, cells)
-    copy_items(out, setup.color_odds_at, board.color_odds, 0, colors * setup.max_repeats)
-    survivors, matching = np.float32(board.survivor_count), np.float32(board.matching_count)
-    out[setup.secrets_left_at] = board.log_survivors / np.float32(LOG_SCALE)
-    out[setup.secrets_left_at + 1] = np.float32(1) / survivors
+def _summarize(setup: Record, tables: Tables, board: Record, sets: np.ndarray, summary: np.ndarray) -> None:
+    """Only an observation needs the odds, so a clue does not work them out."""
+    slots, counts, shares = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.float32)
+    tally_survivors(setup, tables, board, sets, slots, counts)
+    divide_into(shares, slots, board.survivor_count)
+    copy_items(summary, setup.odds_at, shares, 0, setup.pegs * setup.colors)
+    divide_into(shares, counts, board.survivor_count)
+    copy_items(summary, setup.color_odds_at, shares, 0, setup.colors * setup.max_repeats)
+    summary[setup.secrets_left_at] = np.log(np.float32(board.survivor_count)) / np.float32(LOG_SCALE)
+    summary[setup.secrets_left_at + 1] = np.float32(1) / np.float32(board.survivor_count)
+
+    for index in range(WORD_BITS):
+        counts[index] = 0
+    if board.survivor_count <= LISTED_SECRETS:
+        survivors, listed = survivors_of(tables, board, sets), np.uint64(0)
+        for place in range(len(survivors)):
+            words = filled_words(survivors[place])
+            while words:
+                bits = survivors[place].bits[np.uint64(lowest_bit(words))]
+                while bits:
+                    counts[listed] = survivors[place].index * WIDE_BITS + 64 * lowest_bit(words) + lowest_bit(bits) + 1
+                    listed += np.uint64(1)
+                    bits &= bits - np.uint64(1)
+                words &= words - 1
+    divide_into(shares, counts, setup.secret_count)
+    copy_items(summary, setup.secrets_at, shares, 0, LISTED_SECRETS)
+    board.summarized = True
+
+
+@inlined
+def _write_belief(
+    setup: Record, tables: Tables, board: Record, sets: np.ndarray, summary: np.ndarray, out: np.ndarray
+) -> None:
+    if not board.summarized:
+        _summarize(setup, tables, board, sets, summary)
+    copy_items(out, 0, summary, 0, len(summary))
     if board.matching_count:
-        given = scratch(WORD_BITS, np.float32)
+        cells, given = setup.pegs * setup.colors, scratch(WORD_BITS, np.float32)
         if board.matching_count == board.survivor_count:
-            copy_items(given, 0, board.odds, 0, WORD_BITS)
+            copy_items(given, 0, summary, setup.odds_at, cells)
         else:
             odds_given_row(setup, tables, board, sets, given)
         copy_items(out, setup.odds_given_row_at, given, 0, cells)
-        copy_items(out, setup.next_slot_odds_at, given, board.placed * colors, colors)
-        out[setup.secrets_given_row_at] = matching / survivors
-        out[setup.secrets_given_row_at + 1] = np.float32(1) / matching
+        copy_items(out, setup.next_slot_odds_at, given, board.placed * setup.colors, setup.colors)
+        out[np.uint64(setup.secrets_given_row_at)] = np.float32(board.matching_count) / np.float32(board.survivor_count)
+        out[np.uint64(setup.secrets_given_row_at + 1)] = np.float32(1) / np.float32(board.matching_count)
 
 
 @inlined
@@ -70,15 +100,17 @@ def _write_history(setup: Record, board: Record, out: np.ndarray) -> None:
 
 
 @inlined
-def write_observation(setup: Record, tables: Tables, board: Record, sets: np.ndarray, out: np.ndarray) -> None:
-    """It is given the board and not the secret, so it cannot leak."""
+def write_observation(known: Known, game: int, out: np.ndarray) -> None:
+    """It is given what is known and not the secret, so it cannot leak."""
+    setup, board = known.setup[0], known.boards[game]
     for index in range(len(out)):
         out[index] = 0
     if setup.history:
         _write_history(setup, board, out)
     else:
-        _write_belief(setup, tables, board, sets, out)
-    for slot in range(board.placed):
-        out[setup.row_at + slot * (setup.colors + 1) + board.guesses[board.played, slot]] = 1
-    out[setup.slot_at + board.placed] = 1
-    out[setup.rows_left_at] = np.float32(setup.rows - board.played) / np.float32(setup.rows)
+        _write_belief(setup, known.tables, board, known.sets[game], known.summaries[game], out)
+    row = board.guesses[np.uint64(board.played)]
+    for slot in range(setup.pegs - 1):  # as many turns for every game, which the processor predicts
+        out[np.uint64(setup.row_at + slot * (setup.colors + 1) + row[slot])] = slot < board.placed
+    out[np.uint64(setup.slot_at + board.placed)] = 1
+    out[np.uint64(setup.rows_left_at)] = np.float32(setup.rows - board.played) / np.float32(setup.rows)

@@ -1,9 +1,15 @@
-"""A finished Code Breaker game as a record."""
+"""Game records: writing one from a position, and replaying one through the engine."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
+from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.errors import InputError, whole_number
 
 FORMAT = 1
 
@@ -22,3 +28,54 @@ def record_of(position: Position, agent: str) -> dict[str, Any]:
         "moves": moves,
         "won": position.won,
     }
+
+
+def replay(record: Mapping[str, Any], reveal: bool = False) -> list[Position]:
+    """Plays a record through the engine, and says where it breaks the rules if it does.
+
+    Returns the empty board and then the position after each row. With `reveal` the secret shows from the start.
+    """
+    if not isinstance(record, Mapping) or record.get("game") != "codebreaker" or record.get("format") != FORMAT:
+        raise InputError(f'A Code Breaker record must be an object with "game": "codebreaker" and "format": {FORMAT}.')
+    rules, moves = record.get("rules"), record.get("moves")
+    if not isinstance(rules, Mapping) or not isinstance(moves, list):
+        raise InputError("The record needs 'rules' as an object and 'moves' as a list.")
+    size: dict[str, Any] = {name: rules.get(name) for name in CodeBreakerSettings.rule_fields}
+    batch = CodeBreakerBatch(CodeBreakerSettings(**size), 1)
+    batch.start_with(batch.all_games, np.array([batch.settings.rules.secret_index(record.get("secret"))]))
+    positions = [batch.position(0, reveal)]
+    for index, move in enumerate(moves):
+        try:
+            _replay_move(batch, move)
+        except InputError as error:
+            raise InputError(f"Move {index + 1} of the record, {move!r}: {error}") from None
+        positions.append(batch.position(0, reveal))
+    if record.get("won", positions[-1].won) != positions[-1].won:
+        raise InputError(f"The record has 'won': {record['won']!r}, but its moves give {positions[-1].won!r}.")
+    return positions
+
+
+def play_row(batch: CodeBreakerBatch, row: Any) -> None:
+    """Plays a whole row, with None for a blank, in a batch of one game of peg actions. A refusal changes nothing."""
+    rules, games = batch.settings.rules, batch.all_games
+    if not batch.boards["live"][0]:
+        raise InputError("The game is already over.")
+    if not isinstance(row, list) or len(row) != rules.pegs:
+        raise InputError(f"A row is a list of {rules.pegs} color numbers, with null for a blank.")
+    pegs = [rules.colors if peg is None else whole_number("Each color", peg, 0, rules.colors - 1) for peg in row]
+    before = batch.boards.copy(), batch.known.sets.copy(), batch.hidden.copy()
+    for peg in np.array(pegs)[:, None]:
+        if batch.first_refused(games, peg) is not None:
+            batch.boards[:], batch.known.sets[:], batch.hidden[:] = before
+            is_last = batch.boards["played"][0] == rules.rows - 1
+            raise InputError("The last row must be full." if is_last else "A row needs at least one peg.")
+        batch.play(games, peg)
+
+
+def _replay_move(batch: CodeBreakerBatch, move: Any) -> None:
+    if not isinstance(move, Mapping):
+        raise InputError("A move must be an object.")
+    play_row(batch, move.get("guess"))
+    exact, misplaced = batch.position(0).clues[-1]
+    if (move.get("exact", exact), move.get("misplaced", misplaced)) != (exact, misplaced):
+        raise InputError(f"By the rules its clue is {exact} exact and {misplaced} misplaced.")

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cluegym.envs.codebreaker.rules import MAX_PEGS, MAX_ROWS, WORD_BITS
+from cluegym.envs.codebreaker.rules import MAX_PEGS, MAX_ROWS
 from cluegym.envs.wide import WIDE_WORDS
 
+LISTED_SECRETS = 32
 PART_NAMES = (
-    *("odds", "odds_given_row", "next_slot_odds", "color_odds", "secrets_left", "secrets_given_row"),
+    *("odds", "color_odds", "secrets_left", "secrets", "odds_given_row", "next_slot_odds", "secrets_given_row"),
     *("guesses", "exact", "misplaced", "row", "slot", "rows_left"),
 )
 
@@ -32,20 +33,17 @@ BOARD = np.dtype(
         ("live", np.bool_),
         ("won", np.bool_),
         ("forfeited", np.bool_),
-        ("survivors_tallied", np.bool_),
+        ("summarized", np.bool_),
         ("played", np.int32),  # finished rows
         ("placed", np.int32),  # slots filled in the row in progress, which is guesses[played]
         ("survivor_count", np.int32),
         ("survivor_chunks", np.int32),
         ("matching_count", np.int32),
         ("matching_chunks", np.int32),
-        ("log_survivors", np.float32),
         ("expected_rows", np.float64),  # of the last row played, under shaping="expected"
         ("noise", np.uint64),  # for the agent's next choice
-        ("odds", np.float32, WORD_BITS),
-        ("color_odds", np.float32, WORD_BITS),
-        ("clues", np.int8, (MAX_ROWS, 2)),
         ("guesses", np.int8, (MAX_ROWS + 1, MAX_PEGS)),
+        ("clues", np.int8, (MAX_ROWS, 2)),
     ],
     align=True,
 )
@@ -81,3 +79,5 @@ class Known(NamedTuple):
     boards: np.ndarray
     sets: np.ndarray
     """Chunks, shape (games, 2, most chunks): each game's survivors and matching secrets."""
+    summaries: np.ndarray
+    """For each game, the first parts of the belief observation, which change only with a clue."""

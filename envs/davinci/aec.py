@@ -12,11 +12,10 @@ from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.kernels import FORFEIT, find_illegal, play_games, show_games
 from cluegym.envs.davinci.rules import pool_order
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.text import board_text
 from cluegym.envs.davinci.view import DavinciView
 from cluegym.envs.direct import Direct
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.rendering import RENDER_METADATA, Renderer
+from cluegym.envs.rendering import RENDER_METADATA, Renderer, draw_position
 
 _NO_BELIEF = np.empty((1, 0))
 _FIND_ILLEGAL, _PLAY, _SHOW = Direct(find_illegal), Direct(play_games), Direct(show_games)
@@ -39,6 +38,8 @@ class DavinciAECEnv(AECEnv):
     """
 
     metadata = RENDER_METADATA | {"name": "davinci_v0", "is_parallelizable": False}
+    render_all = False
+    """Set it to True for `render` to show every seat's tiles."""
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
         for name in ("seat", "opponents"):
@@ -194,7 +195,8 @@ class DavinciAECEnv(AECEnv):
     def render(self) -> Any:
         """The game as the selected seat knows it."""
         seat = self._seat(None)
-        return self._renderer.render(lambda mode: board_text(self.games.position(0, seat)))
+        position = self.games.position(0, None if self.render_all else seat)
+        return self._renderer.render(lambda mode: draw_position(self.settings.game, position, mode))
 
     def close(self) -> None:
         self._renderer.close()

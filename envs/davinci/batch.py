@@ -13,8 +13,8 @@ from cluegym.envs.davinci.position import Position
 from cluegym.envs.davinci.seating import NOBODY, Seating
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.state import GAME, TABLE
-from cluegym.envs.davinci.text import board_text
 from cluegym.envs.davinci.view import DavinciView, offer_first_move, show
+from cluegym.envs.rendering import draw_position
 
 
 class DavinciBatch(Batch):
@@ -127,5 +127,5 @@ class DavinciBatch(Batch):
         """One game as plain values: as the learner knows it, or with `reveal` every tile."""
         return self.games.position(game, None if reveal else int(self.seats[game]))
 
-    def draw(self, game: int, mode: str) -> str | np.ndarray:
-        return board_text(self.position(game))
+    def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
+        return draw_position(self.settings.game, self.position(game, reveal), mode)

@@ -1,0 +1,100 @@
+"""Code Breaker on the page."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from cluegym.agents.codebreaker.hints import hint
+from cluegym.envs.codebreaker.batch import CodeBreakerBatch
+from cluegym.envs.codebreaker.picture import PEG_PAINTS
+from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.record import play_row, record_of
+from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules
+from cluegym.envs.errors import InputError, whole_number
+from cluegym.play.roster import Roster
+from cluegym.play.table import Table, chosen_action, likeliest_moves
+
+
+class CodeBreakerTable(Table):
+    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
+        super().__init__(roster, variant, seats, viewer)
+        self.agent = self.agents[0]
+        self.settings = self.settings.replace(on_illegal="raise", **(self.agent.encoding if self.agent else {}))
+        self.batch = CodeBreakerBatch(self.settings, 1)
+        self.batch.start(self.batch.all_games)
+
+    @property
+    def waits_for(self) -> str | None:
+        return None if not self.batch.boards["live"][0] else "agent" if self.agent else "person"
+
+    def board(self) -> dict[str, Any]:
+        return board_of(self.batch.position(0)) | {"likeliest": self._likeliest()}
+
+    def _likeliest(self) -> list[dict[str, Any]] | None:
+        if not self.agent or not self.waits_for:
+            return None
+        return likeliest_moves(self.agent, self.batch.view(self.batch.all_games), self._move_of)
+
+    def _move_of(self, action: int) -> dict[str, Any]:
+        rules = self.settings.rules
+        pegs = rules.row_of(action).tolist() if self.settings.action_mode == "row" else [action]
+        return {"guess": [None if peg == rules.colors else peg for peg in pegs]}
+
+    def _play(self, move: Mapping[str, Any]) -> None:
+        play_row(self.batch, move.get("guess"))
+
+    def _advance(self) -> None:
+        """A network moves one action at a time, so that each shows its probabilities. Others play a whole row."""
+        assert self.agent is not None
+        games, is_network = self.batch.all_games, self._likeliest() is not None
+        while True:
+            self.batch.play(games, np.array([chosen_action(self.agent, self.batch.view(games))]))
+            if is_network or not self.batch.boards["placed"][0] or not self.waits_for:
+                return
+
+    def _hint(self) -> dict[str, Any]:
+        position = self.batch.position(0)
+        return {"agent": "best", "move": {"guess": _best_after(position, len(position.guesses))}}
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [record_of(self.batch.position(0), self.names[0])]
+
+
+def board_of(position: Position) -> dict[str, Any]:
+    """The position for the page, with the odds that follow from its clues."""
+    rules, secrets, rows = position.rules, position.rules.secrets, []
+    for guess, (exact, misplaced) in zip(position.guesses, position.clues, strict=True):
+        clues = rules.clues([rules.colors if peg is None else peg for peg in guess], secrets)
+        secrets = secrets[(clues[0] == exact) & (clues[1] == misplaced)]
+        rows.append({"guess": guess, "exact": exact, "misplaced": misplaced, "secrets_left": len(secrets)})
+    return {
+        "rules": asdict(rules),
+        "colors": [
+            {"name": COLOR_NAMES[color], "letters": rules.peg_text(color), "paint": paint, "ink": ink}
+            for color, (paint, ink) in enumerate(PEG_PAINTS[: rules.colors])
+        ],
+        "rows": rows,
+        **{name: getattr(position, name) for name in ("row", "over", "won", "secret")},
+        "secrets_left": len(secrets),
+        "odds": [(np.bincount(slot, minlength=rules.colors) / len(secrets)).tolist() for slot in secrets.T],
+    }
+
+
+def review(position: Any, row: int) -> dict[str, Any]:
+    """What `best` would have played in place of one row of a finished game, counted from 0."""
+    if not isinstance(position, Position) or not position.guesses:
+        raise InputError("This game has no rows of pegs.")
+    return {"guess": _best_after(position, whole_number("The row", row, 0, len(position.guesses) - 1))}
+
+
+def _best_after(position: Position, played: int) -> list[int | None] | None:
+    rows = zip(position.guesses[:played], position.clues, strict=False)
+    return _best_row(position.rules, tuple((tuple(guess), *clue) for guess, clue in rows))
+
+
+@lru_cache(maxsize=1024)
+def _best_row(rules: Rules, rows: tuple[Any, ...]) -> list[int | None] | None:
+    return hint("classic", rows, options=asdict(rules)).row

@@ -1,0 +1,170 @@
+"""Davinci Code on the page. A move travels as in a record, but that a draw names only a color."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from cluegym.agents import built_in_names
+from cluegym.envs.agent import Agent
+from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.position import Position
+from cluegym.envs.davinci.record import records, replay
+from cluegym.envs.davinci.rules import (
+    COLOR_NAMES,
+    DASH,
+    FIRST_GUESS,
+    FIRST_PLACE,
+    FIRST_REVEAL,
+    MATCH_GAMES,
+    MAX_ROW,
+    OPENING_PLACE,
+    PHASE_NAMES,
+    PLACE,
+    STOP,
+    guess_action,
+    guess_of,
+)
+from cluegym.envs.davinci.text import TASKS
+from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.errors import InputError, unknown, whole_number
+from cluegym.play.roster import Roster
+from cluegym.play.table import Table, chosen_action, likeliest_moves
+
+_REASONS = {
+    "draw": "The pool has no tile of that color.",
+    "place": "The tile does not belong there: numbers ascend, and of two equal ones black is left.",
+    "reveal": "You must reveal one of your own hidden tiles.",
+    "guess": "A guess must point at a hidden tile of an opponent.",
+}
+
+
+class DavinciTable(Table):
+    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
+        super().__init__(roster, variant, seats, viewer)
+        self.games = DavinciGames(self.settings, 1)
+        self.games.start()
+        # The engine deals a match's next game at once. The page lingers on the last until it is told to go on.
+        self._games_left_behind = 0
+
+    @property
+    def _mover(self) -> int:
+        return int(self.games.movers[0])
+
+    @property
+    def _phase(self) -> int:
+        return int(self.games.states["phase"][0])
+
+    @property
+    def waits_for(self) -> str | None:
+        if self.games.states["number"][0] > self._games_left_behind:
+            return "next_game"
+        return None if not self.games.live[0] else "agent" if self.agents[self._mover] else "person"
+
+    def board(self) -> dict[str, Any]:
+        if self.waits_for == "next_game":
+            finished = self._records()[self._games_left_behind]
+            match = {"match": True, "game_number": finished["number"], "match_points": self.games.points[0].tolist()}
+            return board_of(replay(finished)[-1]) | match
+        if self.waits_for is None:
+            return board_of(self.games.position(0))
+        board = board_of(self.games.position(0, self.viewer))
+        board["odds"] = self._odds()
+        if self._mover == self.viewer:
+            if agent := self.agents[self.viewer]:
+                board["likeliest"] = likeliest_moves(agent, self._view_for(agent), self._move_of)
+            else:
+                board["allowed"] = [self._move_of(action) for action in self._allowed()]
+        return board
+
+    def _odds(self) -> list[dict[str, Any]]:
+        beliefs = self.games.view([0], seats=[self.viewer]).beliefs[0, :, :, : DASH + self.settings.dashes]
+        return [
+            {"target": self._seat_of(target), "position": position, "odds": beliefs[target, position].tolist()}
+            for target, position in np.argwhere(beliefs.any(axis=2)).tolist()
+        ]
+
+    def _seat_of(self, target: int) -> int:
+        return (self.viewer + 1 + target) % self.settings.players
+
+    def _view_for(self, agent: Agent) -> DavinciView:
+        return self.games.view([0], self.settings.replace(**agent.encoding))
+
+    def _allowed(self) -> list[int]:
+        return np.flatnonzero(self.games.view([0]).masks[0]).tolist()
+
+    def _move_of(self, action: int) -> dict[str, Any]:
+        """One of the viewer's actions as a move."""
+        if action <= STOP:
+            return {"stop": True} if action == STOP else {"draw": COLOR_NAMES[action]}
+        if action < FIRST_GUESS:
+            return {"place": action - FIRST_PLACE} if action < FIRST_REVEAL else {"reveal": action - FIRST_REVEAL}
+        target, position, value = guess_of(action)
+        return {"target": self._seat_of(target), "position": position, "value": "-" if value == DASH else value}
+
+    def _action_of(self, move: Mapping[str, Any]) -> int:
+        players = self.settings.players
+        if set(move) == {"draw"}:
+            if move["draw"] not in COLOR_NAMES:
+                raise unknown("color", move["draw"], COLOR_NAMES)
+            return COLOR_NAMES.index(move["draw"])
+        if set(move) == {"target", "position", "value"}:
+            target = (whole_number("The target", move["target"], 0, players - 1) - self.viewer - 1) % players
+            position = whole_number("The position", move["position"], 0, MAX_ROW - 1)
+            is_dash = move["value"] == "-" and self.settings.dashes
+            value = DASH if is_dash else whole_number("The value", move["value"], 0, DASH - 1)
+            return guess_action(target, position, value)
+        for key, first_action in (("place", FIRST_PLACE), ("reveal", FIRST_REVEAL)):
+            if set(move) == {key}:
+                return first_action + whole_number(f"The position to {key}", move[key], 0, MAX_ROW - 1)
+        if set(move) == {"stop"} and move["stop"] is True:
+            return STOP
+        raise InputError("A move is one of 'draw', 'stop', 'place' and 'reveal', or a 'target', 'position' and 'value'.")
+
+    def _play(self, move: Mapping[str, Any]) -> None:
+        action, allowed = self._action_of(move), self._allowed()
+        if action not in allowed:
+            if any(set(self._move_of(each)) == set(move) for each in allowed):
+                raise InputError(_REASONS["guess" if "target" in move else next(iter(move))])
+            raise InputError(f"You cannot do that now: you are to {TASKS[PHASE_NAMES[self._phase]]}.")
+        self.games.play([0], [action])
+        self._skip_forced()
+
+    def _advance(self) -> None:
+        if self.waits_for == "next_game":
+            self._games_left_behind += 1
+        else:
+            self._move_agent()
+            self._skip_forced()
+
+    def _move_agent(self) -> None:
+        agent = self.agents[self._mover]
+        assert agent is not None
+        is_forced = self._phase in (OPENING_PLACE, PLACE) and len(self._allowed()) == 1  # as in training, not asked
+        self.games.play([0], [self._allowed()[0] if is_forced else chosen_action(agent, self._view_for(agent))])
+
+    def _skip_forced(self) -> None:
+        """Plays the viewer's placements that leave no choice, and builds the others' opening rows.
+
+        Another seat's clue tile always takes a step of its own, or the count of steps would betray its dashes.
+        """
+        while self._phase in (OPENING_PLACE, PLACE):
+            if self._mover == self.viewer and len(allowed := self._allowed()) == 1:
+                self.games.play([0], allowed)
+            elif self._mover != self.viewer and self._phase == OPENING_PLACE:
+                self._move_agent()
+            else:
+                return
+
+    def _hint(self) -> dict[str, Any]:
+        name = built_in_names("davinci")[-1]
+        agent = self.roster.agent(self.variant, name)
+        return {"agent": name, "move": self._move_of(chosen_action(agent, self._view_for(agent)))}
+
+    def _records(self) -> list[dict[str, Any]]:
+        return records(self.games, 0, self.names)
+
+
+def board_of(position: Position) -> dict[str, Any]:
+    return asdict(position) | {"task": TASKS.get(position.phase), "over": position.over, "match_games": MATCH_GAMES}

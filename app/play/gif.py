@@ -1,0 +1,43 @@
+"""A recorded game as a GIF."""
+
+import io
+from pathlib import Path
+from typing import Literal
+
+from PIL import Image
+
+from cluegym.envs.codebreaker import picture as codebreaker_picture
+from cluegym.envs.davinci import picture as davinci_picture
+from cluegym.envs.errors import InputError
+from cluegym.envs.files import check_outputs, write_atomically
+from cluegym.play.record_file import RecordFile, seat_named
+from cluegym.play.summary import summary_of
+
+_FRAME_MILLISECONDS, _LAST_MILLISECONDS = 900, 3000
+
+
+def save_gif(file: str | Path, gif: str | Path, *, line: int | None = None, seat: int | Literal["all"] = 0) -> None:
+    """Saves one game of a record file as a GIF, with a frame for each move.
+
+    line: the game's line in the file, counted from 1. By default the first game.
+    seat: whose view to show. "all" shows every tile, or the secret from the start.
+    """
+    if Path(gif).resolve() == Path(file).expanduser().resolve():
+        raise InputError(f"The GIF would replace the record file {file}. Give it another name.")
+    check_outputs(GIF=gif)
+    records = RecordFile(file)
+    write_atomically(gif, gif_of(records, records.lines[0] if line is None else line, seat_named(seat)))
+
+
+def gif_of(records: RecordFile, line: int, seat: int | None) -> bytes:
+    positions = records.positions(line, seat)
+    summary = summary_of(records.record(line), positions[-1])
+    if summary.game == "codebreaker":
+        frames = [codebreaker_picture.board_picture(position, summary.agents[0]) for position in positions]
+    else:
+        frames = [davinci_picture.board_picture(position, summary.agents) for position in positions]
+    first, *others = (Image.fromarray(frame).quantize(256, Image.Quantize.FASTOCTREE) for frame in frames)
+    durations = [_FRAME_MILLISECONDS] * len(others) + [_LAST_MILLISECONDS]
+    content = io.BytesIO()
+    first.save(content, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+    return content.getvalue()

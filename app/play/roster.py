@@ -1,0 +1,100 @@
+"""The games that the page offers, and the agents for each: the built-in ones and those named at the start."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cluegym.agents import built_in_names, load_agent
+from cluegym.envs.agent import Agent
+from cluegym.envs.catalog import GAMES, settings_for
+from cluegym.envs.codebreaker.levels import LEVELS
+from cluegym.envs.davinci.rules import MAX_PLAYERS, MIN_PLAYERS
+from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.settings import Settings
+
+
+class Roster:
+    """What comes from the page is only ever looked up here. It is never handed to `load_agent` as it came."""
+
+    def __init__(self, agents: Any = ()) -> None:
+        self._variants: dict[str, Settings] = {level: settings_for(level) for level in LEVELS}
+        for players, dashes, match in itertools.product(range(MIN_PLAYERS, MAX_PLAYERS + 1), *[(False, True)] * 2):
+            rules = {"players": players, "dashes": dashes, "match": match}
+            self._variants[f"davinci-{players}{'-dashes' * dashes}{'-match' * match}"] = settings_for("davinci", rules)
+        # A built-in agent is None until it first plays.
+        self._agents: dict[str, dict[str, Agent | None]] = {
+            variant: dict.fromkeys(built_in_names(settings.game)) for variant, settings in self._variants.items()
+        }
+        self._built_in = list(dict.fromkeys(name for game in GAMES for name in built_in_names(game)))
+        self._named: list[str] = []
+        if isinstance(agents, Mapping):
+            for name, agent in agents.items():
+                self._enrol(agent, str(name))
+        else:
+            for agent in agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]:
+                self._enrol(agent, None)
+
+    def _enrol(self, given: Any, name: str | None) -> None:
+        if name is None and isinstance(given, str) and given.strip().lower() in self._built_in:
+            self._named.append(given.strip().lower())
+            return
+        self._add_own_size(given)
+        fitting, errors = {}, []
+        for variant, settings in self._variants.items():
+            try:
+                fitting[variant] = load_agent(given, settings)
+            except InputError as error:
+                errors.append(error)
+        if not fitting:
+            if str(errors[0]).startswith("Unknown agent"):  # each error lists the names of one game only
+                error = unknown("agent", given, self._built_in)
+                raise InputError(f"{error} Or give a run folder, a saved model or module:attribute.")
+            raise errors[0]
+        name = name or next(iter(fitting.values())).name
+        numbered = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
+        unused = next(each for each in numbered if each not in (*self._built_in, *self._named))
+        self._named.append(unused)
+        for variant, agent in fitting.items():
+            self._agents[variant][unused] = agent
+
+    def _add_own_size(self, given: Any) -> None:
+        """A policy that learned Code Breaker at another size than the levels brings that size to the page."""
+        if not isinstance(given, str | os.PathLike) or not os.path.exists(Path(given).expanduser()):  # noqa: PTH110
+            return
+        from cluegym.agents.policy_file import PolicyFile, policy_path
+
+        with suppress(InputError):  # loading it will say what is wrong
+            own = PolicyFile.read(policy_path(Path(given).expanduser())).settings
+            rules = own.arguments(own.rule_fields)
+            if own.game == "codebreaker" and rules not in LEVELS.values():
+                variant = "{pegs}×{colors}, {rows} rows, {max_repeats} of a color".format(**rules)
+                self._variants[variant] = settings_for("classic", rules)
+                names = [name for name in built_in_names(own.game) if name != "trained"]
+                self._agents.setdefault(variant, dict.fromkeys(names))
+
+    def offer(self) -> dict[str, Any]:
+        variants = [
+            {
+                "name": variant,
+                "game": settings.game,
+                "rules": settings.arguments(settings.rule_fields),
+                "agents": list(self._agents[variant]),
+            }
+            for variant, settings in self._variants.items()
+        ]
+        return {"variants": variants, "named": self._named}
+
+    def settings(self, variant: str) -> Any:
+        if variant not in self._variants:
+            raise unknown("game", variant, self._variants)
+        return self._variants[variant]
+
+    def agent(self, variant: str, name: str) -> Agent:
+        agents = self._agents[variant]
+        if name not in agents:
+            raise InputError(f"{unknown('agent', name, agents)} Others must be named when the page is started.")
+        agent = agents[name] = agents[name] or load_agent(name, self._variants[variant])
+        return agent

@@ -1,0 +1,91 @@
+// Building the page. Text only ever becomes a text node, so no name can turn into markup.
+
+const ICONS = {
+  copy: "M9 9h11v11H9zM5 15H4V4h11v1",
+  first: "M6 5v14M18 5l-8 7 8 7",
+  back: "M15 5l-8 7 8 7",
+  forward: "M9 5l8 7-8 7",
+  last: "M18 5v14M6 5l8 7-8 7",
+  play: "M7 5l12 7-12 7z",
+  pause: "M8 5v14M16 5v14",
+  save: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  down: "M12 5v13M6 13l6 6 6-6",
+};
+
+/** An element. `kind` is a tag with classes, such as "div.row". A prop "--x" sets that CSS variable. */
+export function h(kind, props = {}, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(props)) {
+    if (value === undefined || value === null || value === false) continue;
+    if (name === "is") element.classList.add(...Object.keys(value).filter((key) => value[key]));
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
+export function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+
+/** A click handler that ignores the second click of a double click, which may land on a newer position. */
+export const once = (act) => (event) => event.detail > 1 || act();
+
+export const range = (length) => Array.from({ length }, (_, index) => index);
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Rounding never makes anything look certain, or ruled out. */
+export function percent(odds) {
+  if (odds < 1e-9 || odds > 1 - 1e-9) return odds < 0.5 ? "0" : "100";
+  return odds < 0.01 ? "<1" : odds > 0.99 ? ">99" : (100 * odds).toFixed(0);
+}
+
+export function heatCell(odds) {
+  const props = { "--heat": Math.sqrt(odds).toFixed(3), is: { hot: odds > 0.45, none: odds < 1e-9 } };
+  return h("td", props, odds < 1e-9 ? "·" : percent(odds));
+}
+
+export const card = (name, title, ...content) => h(`section.card.${name}`, {}, h("h2", {}, title), content);
+
+/** A row of buttons of which one is pressed. `choices` are pairs of a value and its label. */
+export function segments(name, choices, chosen, choose) {
+  const button = ([value, label]) =>
+    h("button", { id: `${name}-${value}`, "aria-pressed": `${value === chosen}`, onclick: () => choose(value) }, label);
+  return h("div.segments", { role: "group", "aria-label": name }, choices.map(button));
+}
+
+export function dropdown(id, label, choices, chosen, choose) {
+  const options = choices.map(([value, text]) => h("option", { selected: value === chosen }, text));
+  const onchange = (event) => choose(choices[event.target.selectedIndex][0]);
+  return h("label.field", {}, h("span", {}, label), h("select", { id, onchange }, options));
+}
+
+export function toggle(id, label, isOn, onclick) {
+  return h("button.button", { id, "aria-pressed": `${isOn}`, onclick }, label);
+}
+
+/** Replaces the screen, and keeps the keyboard's place on it. */
+export function show(...content) {
+  const focused = document.activeElement.id;
+  document.querySelector("main").replaceChildren(...content.filter(Boolean));
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+let messageTimer;
+
+export function say(text) {
+  const message = document.getElementById("message");
+  message.textContent = text;
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => (message.textContent = ""), 4000 + 40 * text.length);
+}

@@ -1,0 +1,53 @@
+// Shows the screen that the address names. All that a reload needs is in the address.
+
+import { request } from "./api.js";
+import { h, say, show } from "./dom.js";
+import { Lobby } from "./lobby.js";
+import { RecordList } from "./record-list.js";
+import { Replay } from "./replay.js";
+import { Table } from "./table.js";
+
+let offer;
+let screen;
+
+function screenFor(name, params) {
+  if (name === "game") return new Table(params.get("key"));
+  if (offer.records && name === "record") return new Replay(params);
+  if (offer.records && name !== "new") return new RecordList(offer.records, params);
+  return new Lobby(offer);
+}
+
+async function route() {
+  const [name, query] = location.hash.slice(1).split("?");
+  screen?.leave();
+  say("");
+  let opened;
+  try {
+    offer ??= await request("offer");
+    document.getElementById("records-link").hidden = !offer.records;
+    opened = screen = screenFor(name, new URLSearchParams(query));
+    scrollTo(0, 0);
+    await opened.open();
+  } catch (error) {
+    if (opened?.hasLeft) return;
+    const home = h("a.button.primary", { href: "#" }, "Back to the start");
+    show(h("section.card.dead-end", {}, h("h1", {}, "That cannot be shown"), h("p", {}, error.message), home));
+  }
+}
+
+addEventListener("hashchange", route);
+
+// A clicked button takes no focus, so that Enter still confirms the row. Tab reaches every button.
+addEventListener("mousedown", (event) => {
+  if (!event.target.closest("button")) return;
+  event.preventDefault();
+  document.activeElement.blur();
+});
+
+addEventListener("keydown", (event) => {
+  const isTaken =
+    event.target.closest("select, input") || (event.target.closest("button, a") && ["Enter", " "].includes(event.key));
+  if (!isTaken && !event.ctrlKey && !event.metaKey && !event.altKey && screen?.press(event.key)) event.preventDefault();
+});
+
+route();

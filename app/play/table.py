@@ -1,0 +1,116 @@
+"""A game in progress on the page. Each game supplies a `Table`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.agent import Agent, View, agent_error, ask, refused_move
+from cluegym.envs.errors import InputError
+from cluegym.play.roster import Roster
+
+PERSON = "you"
+"""The person's name in a record."""
+LIKELIEST_SHOWN = 8
+
+_WHERE = "this game"
+
+
+class StaleMove(InputError):
+    """A move for a position that has passed: a second click, or one from another tab of the same game."""
+
+
+class Table(ABC):
+    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
+        """`seats` has an agent's name for each seat, or None for the person, who is then the viewer."""
+        self.settings = roster.settings(variant)
+        players = getattr(self.settings, "players", 1)
+        if len(seats) != players or seats.count(None) > 1:
+            raise InputError(f"This game has {players} seat{'s' * (players > 1)}, and you may take one at most.")
+        if not 0 <= viewer < players:
+            raise InputError(f"The seats run from 0 to {players - 1}, so you cannot watch from seat {viewer}.")
+        self.roster, self.variant, self.seats = roster, variant, seats
+        self.agents = [None if name is None else roster.agent(variant, name) for name in seats]
+        self.names = [PERSON if name is None else name for name in seats]
+        self.viewer = seats.index(None) if None in seats else viewer
+        self.step = 0
+
+    @property
+    @abstractmethod
+    def waits_for(self) -> str | None:
+        """One of "person", "agent" and, between the games of a match, "next_game". None once all is over."""
+
+    @abstractmethod
+    def board(self) -> dict[str, Any]:
+        """What the viewer knows, and nothing else until the game is over."""
+
+    @abstractmethod
+    def _play(self, move: Mapping[str, Any]) -> None:
+        """Plays the person's move, or raises `InputError` and changes nothing."""
+
+    @abstractmethod
+    def _advance(self) -> None: ...
+
+    @abstractmethod
+    def _hint(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _records(self) -> list[dict[str, Any]]: ...
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "game": self.settings.game,
+            "setup": {"variant": self.variant, "seats": self.seats, "viewer": self.viewer},
+            "step": self.step,
+            "waits_for": self.waits_for,
+            "board": self.board(),
+        }
+
+    def play(self, step: int, move: Mapping[str, Any] | None) -> None:
+        """Plays the person's move. With None, an agent moves or the next game of a match begins."""
+        if step != self.step:
+            raise StaleMove("The game has moved on since that move was chosen.")
+        if self.waits_for is None:
+            raise InputError("The game is over.")
+        if (move is None) == (self.waits_for == "person"):
+            raise InputError("It is your move." if move is None else "It is not your move.")
+        if move is None:
+            self._advance()
+        else:
+            self._play(move)
+        self.step += 1
+
+    def hint(self) -> dict[str, Any]:
+        if self.waits_for != "person":
+            raise InputError("A hint is for your own move.")
+        return self._hint()
+
+    def records(self) -> list[dict[str, Any]]:
+        if self.waits_for is not None:
+            raise InputError("A record shows all that is hidden, so it can be saved only once the game is over.")
+        return self._records()
+
+
+def chosen_action(agent: Agent, view: View) -> int:
+    """The agent's allowed action in a view of one game."""
+    allowed = view.masks[0].astype(bool)
+    action = int(ask(agent, view, lambda _: _WHERE)[0])
+    if not (0 <= action < len(allowed) and allowed[action]):
+        raise refused_move(agent, view.settings, action, _WHERE)
+    return action
+
+
+def likeliest_moves(agent: Agent, view: View, move_of: Callable[[int], Any]) -> list[dict[str, Any]] | None:
+    """A network's likeliest next moves in a view of one game. None for other agents."""
+    try:
+        probabilities = agent.probabilities(view)
+    except InputError:
+        raise
+    except Exception as error:
+        raise agent_error(agent, f"crashed with {type(error).__name__}: {error}", _WHERE) from error
+    if probabilities is None:
+        return None
+    allowed = np.flatnonzero(view.masks[0])
+    order = allowed[np.argsort(-probabilities[0, allowed], kind="stable")[:LIKELIEST_SHOWN]]
+    return [{"move": move_of(action), "probability": float(probabilities[0, action])} for action in order.tolist()]

@@ -1,0 +1,63 @@
+"""Each shipped recipe's steps a second, and the share of that time which the env takes.
+
+Each trains for a few rollouts from the shipped policy where that fits, so that the games are a competent player's.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from measuring import print_table
+
+from cluegym import InputError
+from cluegym.configs import recipe_files
+from cluegym.training import learner, load_recipe
+from cluegym.training.trainer import prepare
+
+STEPS = 100_000
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    def watch(self, owner: Any, method: str) -> None:
+        original: Callable[..., Any] = getattr(owner, method)
+
+        def timed(*arguments: Any, **keywords: Any) -> Any:
+            started = time.process_time()
+            result = original(*arguments, **keywords)
+            self.seconds += time.process_time() - started
+            return result
+
+        setattr(owner, method, timed)
+
+
+def row(name: str) -> list[str]:
+    recipe = load_recipe(name, {"start_from": "trained", "learning_rate": 1e-5})
+    try:
+        model, pool = prepare(recipe, None)
+    except InputError:
+        model, pool = prepare(load_recipe(name), None)
+    env, opponents, network = Stopwatch(), Stopwatch(), learner.network_of(model)
+    if recipe.self_play:
+        for steps in range(recipe.pool_size):
+            pool.add(steps, network, network.state_dict())
+            opponents.watch(pool.past[steps], "logits")
+        model.env.batch.set_opponents(pool.mixture())
+    model.learn(2 * recipe.rollout_steps)
+    env.watch(model.env, "step")
+    env.watch(model.env, "env_method")
+    opponents.seconds, first, started = 0.0, model.num_timesteps, time.process_time()
+    model.learn(STEPS, reset_num_timesteps=False)
+    seconds = time.process_time() - started
+    shares = (
+        f"{(env.seconds - opponents.seconds) / seconds:.1%}",
+        f"{opponents.seconds / seconds:.0%}" * bool(recipe.self_play),
+    )
+    return [name, f"{round((model.num_timesteps - first) / seconds, -2):,.0f}", *shares]
+
+
+if __name__ == "__main__":
+    with learner.tuned_process(1):
+        print_table(["recipe", "steps a second", "env", "opponents' networks"], [row(name) for name in recipe_files()])

@@ -1,0 +1,82 @@
+"""What the pictures of both games share: the colors, and a canvas with smooth edges."""
+
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+FELT, PANEL, HOLLOW, LIT = "#1d5450", "#266560", "#174541", "#347c75"
+PAPER, MUTED, INK, GOLD, SAND = "#fbf8f0", "#a9cdc7", "#1b1d22", "#f6c453", "#c4b79b"
+
+_OVERSAMPLING = 4
+"""Pillow's shapes have hard edges, so each is drawn this much larger, shrunk, and kept for the next picture."""
+
+
+class Canvas:
+    """Measures are in points, of `scale` pixels each. The size is rounded up to even, as video codecs need."""
+
+    def __init__(self, width: int, height: int, scale: int = 1) -> None:
+        self.scale = scale
+        self._image = Image.new("RGB", ((width + width % 2) * scale, (height + height % 2) * scale), FELT)
+
+    def box(self, left: float, top: float, width: float, height: float, radius: float, color: str) -> None:
+        mask = _box_mask(*(max(1, round(each * self.scale)) for each in (width, height, radius)))
+        self._image.paste(color, (round(left * self.scale), round(top * self.scale)), mask)
+
+    def disc(self, x: float, y: float, radius: float, color: str) -> None:
+        self.box(x - radius, y - radius, 2 * radius, 2 * radius, radius, color)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float,
+        color: str,
+        *,
+        align: float = 0,
+        bold: bool = False,
+        room: float = 2000,
+    ) -> None:
+        """Centered on `y`. `align` is the share of the text that lies left of `x`. Past `room` it is cut short."""
+        mask = _text_mask(text, round(size * self.scale), bold, round(room * self.scale))
+        corner = round(x * self.scale - align * mask.width), round(y * self.scale - mask.height / 2)
+        self._image.paste(color, corner, mask)
+
+    def pixels(self) -> np.ndarray:
+        """uint8 of shape (height, width, 3)."""
+        return np.array(self._image)
+
+
+@lru_cache(maxsize=256)
+def _box_mask(width: int, height: int, radius: int) -> Image.Image:
+    large = Image.new("L", (width * _OVERSAMPLING, height * _OVERSAMPLING))
+    ImageDraw.Draw(large).rounded_rectangle((0, 0, large.width - 1, large.height - 1), radius * _OVERSAMPLING, 255)
+    return large.reduce(_OVERSAMPLING)
+
+
+@lru_cache(maxsize=32)
+def _font(size: int) -> Any:
+    return ImageFont.load_default(size)
+
+
+@lru_cache(maxsize=1024)
+def _text_mask(text: str, size: int, bold: bool, room: int) -> Image.Image:
+    size *= _OVERSAMPLING
+    font, stroke = _font(size), max(1, round(size / (36 if bold else 120)))
+    shown = text = _plain_letters(text[:200])
+    while text and font.getlength(shown) > room * _OVERSAMPLING:
+        text = text[:-1]
+        shown = text + "..."
+    large = Image.new("L", (round(font.getlength(shown)) + 4 * stroke, round(1.6 * size)))
+    baseline = large.height / 2 + 0.35 * size  # centers a capital
+    ImageDraw.Draw(large).text((2 * stroke, baseline), shown, 255, font, "ls", stroke_width=stroke, stroke_fill=255)
+    return large.reduce(_OVERSAMPLING)
+
+
+def _plain_letters(text: str) -> str:
+    """Pillow's own font has little beyond ASCII, so accents are dropped and other letters become question marks."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return "".join(letter if " " <= letter <= "~" else "?" for letter in letters)

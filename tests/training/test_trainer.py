@@ -1,0 +1,186 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cluegym import InputError, evaluate, train
+from cluegym.agents.policy_file import PolicyFile
+from cluegym.training import learner, load_recipe, make_vec_env, trainer
+from cluegym.training.folder import RunFolder
+from cluegym.training.supervisor import Supervisor
+
+SHORT = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 16, "steps": 4096, "checkpoints": 4}
+EASY = {"env": "easy", "options": {"shaping": "expected"}, **SHORT}
+SELF_PLAY = {"env": "davinci", **SHORT, "self_play": 0.5, "pool_size": 3, "eval_games": 40}
+
+
+def weights(folder, name="latest"):
+    return torch.cat([each.flatten() for each in PolicyFile.read(folder / f"{name}.safetensors").weights.values()])
+
+
+def logged(folder, tag):
+    return [(event.step, event.value) for event in EventAccumulator(str(folder / "tensorboard")).Reload().Scalars(tag)]
+
+
+def interrupt_at(monkeypatch, steps):
+    on_step = Supervisor._on_step
+
+    def press_control_c(self):
+        if self.num_timesteps == steps:
+            signal.raise_signal(signal.SIGINT)
+        return on_step(self)
+
+    monkeypatch.setattr(Supervisor, "_on_step", press_control_c)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(EASY, tmp_path_factory.mktemp("run"), seed=3, steps=40_960, progress=False)
+
+
+def test_a_run_learns_and_its_folder_holds_all_about_it(run):
+    assert run.report[0].mean_rows < 3.6
+    assert [result.agent for result in run.report][1:] == ["consistent", "minimax", "entropy"]
+    assert load_recipe(run.folder / "recipe.yaml") == run.recipe
+    about = json.loads((run.folder / "run.json").read_text())
+    assert (about["seed"], about["versions"]["torch"].split("+")[0]) == (3, torch.__version__.split("+")[0])
+    assert json.loads((run.folder / "results.json").read_text())["results"][0]["mean_rows"] == run.report[0].mean_rows
+    assert (run.folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert logged(run.folder, "eval/mean_rows") == [(steps, pytest.approx(score)) for steps, score in run.curve]
+
+
+def test_the_best_checkpoint_is_chosen_on_the_games_own_score(run):
+    assert evaluate("easy", run)[0].mean_rows == min(score for _, score in run.curve)
+
+
+def test_a_seed_gives_the_same_policy_and_another_seed_another(tmp_path):
+    for name, seed in ("a", 0), ("b", 0), ("c", 1):
+        train(EASY, tmp_path / name, seed=seed, steps=1024, progress=False)
+    assert torch.equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
+    assert not torch.equal(weights(tmp_path / "a"), weights(tmp_path / "c"))
+
+
+def test_a_run_is_never_overwritten(run):
+    before = {file.name: file.read_bytes() for file in run.folder.iterdir() if file.is_file()}
+    with pytest.raises(InputError, match="already holds a run"):
+        train(EASY, run.folder)
+    with pytest.raises(InputError, match="has seed=3, not 4"):
+        train(EASY, run.folder, seed=4, resume=True)
+    with pytest.raises(InputError, match="already at 40,960 steps"):
+        train(EASY, run.folder, steps=512, resume=True)
+    with RunFolder(run.folder).held(), pytest.raises(InputError, match="Another process is training"):
+        train(EASY, run.folder, resume=True)
+    assert before == {file.name: file.read_bytes() for file in run.folder.iterdir() if file.is_file()}
+
+
+def test_control_c_saves_and_resuming_carries_everything_on(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="at 2,560 steps"):
+        interrupt_at(patch, 2560 + 128)
+        train(EASY, tmp_path, progress=False)
+    saved = PolicyFile.read(tmp_path / "latest.safetensors")
+    assert saved.extras["optimizer.0.step"] == 20
+
+    run = train(EASY, tmp_path, resume=True, progress=False)
+    assert [steps for steps, _ in run.curve] == [1024, 2048, 3072, 4096]
+    assert run.curve[:2] == [tuple(point) for point in saved.about["curve"]]
+    assert PolicyFile.read(tmp_path / "latest.safetensors").extras["optimizer.0.step"] == 32
+    assert PolicyFile.read(tmp_path / "best.safetensors").about["score"] == min(score for _, score in run.curve)
+    assert logged(tmp_path, "train/ent_coef") == [(512 * (n + 1), pytest.approx(0.05 * (1 - n / 8))) for n in range(8)]
+    assert logged(tmp_path, "train/learning_rate")[-1][1] == pytest.approx(6e-3 / 8)
+
+
+def test_a_resumed_run_and_the_next_seed_are_dealt_other_games():
+    secrets = []
+    for seed, first_step in (0, 0), (0, 512), (1, 0):
+        env = make_vec_env("extreme", 64)
+        learner.build_model(load_recipe(EASY, {"seed": seed}), env, first_step)
+        env.reset()
+        secrets += env.batch.hidden["secret"].tolist()
+    assert len(set(secrets)) > 188
+
+
+def test_a_run_resumes_after_being_killed(tmp_path):
+    program = f"import cluegym; cluegym.train({EASY | {'steps': 10**8, 'checkpoints': 10_000}}, {str(tmp_path)!r})"
+    process = subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL)
+    try:
+        while not (tmp_path / "latest.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+    finally:
+        process.kill()
+        process.wait()
+    (tmp_path / ".latest.safetensors.00.partial").write_bytes(b"half")
+    reached = PolicyFile.read(tmp_path / "latest.safetensors").about["steps"]
+    run = train(EASY, tmp_path, steps=reached + 512, resume=True, progress=False)
+    assert [steps for steps, _ in run.curve][-2:] == [reached, reached + 512]
+    assert not list(tmp_path.glob("*.partial"))
+
+
+def test_a_run_killed_before_its_first_checkpoint_starts_again(tmp_path):
+    RunFolder(tmp_path).describe(load_recipe(EASY, {"steps": 512}))
+    assert train(EASY, tmp_path, resume=True, progress=False).curve[0][0] == 512
+
+
+def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):
+    train(EASY, tmp_path, steps=512, progress=False)
+    os.truncate(tmp_path / "latest.safetensors", 900)
+    with pytest.raises(InputError, match=r"latest\.safetensors is cut short"):
+        train(EASY, tmp_path, steps=1024, resume=True)
+    assert (tmp_path / "latest.safetensors").stat().st_size == 900
+    assert load_recipe(tmp_path / "recipe.yaml").steps == 512
+
+
+def test_the_self_play_pool_survives_resuming(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        interrupt_at(patch, 2048 + 128)
+        train(SELF_PLAY, tmp_path, progress=False)
+    saved = PolicyFile.read(tmp_path / "latest.safetensors")
+    _, pool = trainer.prepare(load_recipe(SELF_PLAY), saved)
+    assert list(pool.past) == [1024, 2048]
+    assert pool.mixture().weights.tolist() == [0.5, 0.25, 0.25]
+    assert all(torch.equal(saved.weights[name], each) for name, each in pool.past[2048].network.state_dict().items())
+
+    train(SELF_PLAY, tmp_path, resume=True, progress=False)
+    names = PolicyFile.read(tmp_path / "latest.safetensors").extras
+    assert {name.split(".")[1] for name in names if name.startswith("pool.")} == {"2048", "3072", "4096"}
+
+
+def test_a_saved_policy_can_start_a_new_run(run, tmp_path):
+    changes = {"start_from": str(run.folder), "learning_rate": 1e-9}
+    train(EASY, tmp_path / "a", steps=512, overrides=changes, progress=False)
+    assert torch.allclose(weights(tmp_path / "a"), weights(run.folder, "best"), atol=1e-6)
+    with pytest.raises(InputError, match="do not fit this recipe"):
+        train(EASY, tmp_path / "b", overrides=changes | {"width": 8})
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_run_brings_its_own_encoding_and_a_mask_is_labelled(tmp_path):
+    options = {"action_mode": "row", "observation": "history", "mask": "consistent"}
+    run = train(EASY | {"options": options, "network": "mlp"}, tmp_path, steps=512, progress=False)
+    report = evaluate("easy", [run, "first"])
+    assert (report[0].encoding, report[0].assists, report[1].assists) == (options, ["consistent mask"], [])
+    assert (report[2].agent, report[2].assists) == ("random", ["consistent mask"])
+    with pytest.raises(InputError, match="was trained with observation=history"):
+        evaluate("easy", run, options={"observation": "belief"})
+    with pytest.raises(InputError, match="was trained for CodeBreaker with pegs=3"):
+        evaluate("medium", run)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"device": "cuda:99"}, "device 'cuda:99' is not available here"),
+        ({"options.action_mode": "row"}, "use network: mlp"),
+        ({"env": "davinci", "options": None, "opponents": "exprt"}, "Did you mean 'expert'"),
+    ],
+)
+def test_a_recipe_that_cannot_run_leaves_no_folder(changes, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        train(EASY, tmp_path / "run", overrides=changes)
+    assert not (tmp_path / "run").exists()
