@@ -32,7 +32,7 @@ class Renderer:
         if self.mode is None:
             gymnasium.logger.warn("render() needs a render_mode: pass one when you make the env.")
         elif self.mode == "human":
-            self._window.show(lambda: draw("rgb_array"))
+            self._window.show(draw)
         else:
             return draw(self.mode)
         return None

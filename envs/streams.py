@@ -31,7 +31,7 @@ def next_word(stream: np.ndarray) -> np.uint64:
 @inlined
 def next_fraction(stream: np.ndarray) -> float:
     """Uniform in [0, 1)."""
-    return np.int64(next_word(stream) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(next_word(stream) >> np.uint64(11)) * 2.0**-53
 
 
 @inlined

@@ -1,9 +1,12 @@
 import os
+import sys
 
 from hypothesis import HealthCheck, settings
 
 # Tests run side by side, one on each core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The env checkers try every render mode, and no test should open a window.
+sys.modules["tkinter"] = None
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

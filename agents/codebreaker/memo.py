@@ -21,7 +21,7 @@ def new_memo(entries: int) -> np.ndarray:
 
 
 def secret_hashes(secrets: int) -> np.ndarray:
-    return mix(np.arange(1, 2 * secrets + 1, dtype=np.uint64)).reshape(secrets, 2)  # type: ignore[arg-type,return-value]
+    return mix(np.arange(1, 2 * secrets + 1, dtype=np.uint64)).reshape(secrets, 2)  # type: ignore[arg-type]
 
 
 @inlined

@@ -55,7 +55,7 @@ def _probe(search: Search, secrets: np.ndarray, rows_left: int) -> int:
     key = _key(search, secrets, rows_left)
     total, _ = recall(search.memo, key)
     if total == 0:
-        list_rows(search, secrets, rows_left, np.int64(LIGHTEST), np.int64(UNBOUNDED))
+        list_rows(search, secrets, rows_left, np.int64(LIGHTEST), np.int64(UNBOUNDED))  # type: ignore[arg-type]
         if is_stopped(search):
             return STOPPED
         total = len(secrets) + (search.candidates[rows_left, 0] >> CODE_BITS)
@@ -98,9 +98,9 @@ def _split(search: Search, secrets: np.ndarray, rows_left: int, row: np.ndarray,
         places[order[group]] = starts[group]
     places[winning] = starts[groups]
     for secret in secrets:
-        clue = clue_between(slots, counts, space.packed[secret, 0], space.packed[secret, 1])
-        sorted_secrets[np.uint64(places[clue])] = secret
-        places[clue] += 1
+        given = clue_between(slots, counts, space.packed[secret, 0], space.packed[secret, 1])
+        sorted_secrets[np.uint64(places[given])] = secret
+        places[given] += 1
     return groups
 
 
@@ -143,7 +143,7 @@ def least_total(search: Search, secrets: np.ndarray, rows_left: int, bound: int)
     It reads the frame at `rows_left`, and leaves a best row there.
     """
     frame, count = search.frames[rows_left], len(secrets)
-    least = np.int64(least_line(search, rows_left)[count])
+    least: int = np.int64(least_line(search, rows_left)[count])  # type: ignore[assignment]
     if is_trivial(count, rows_left):
         frame.best = row_code(search.space, search.space.secrets[secrets[0]])
         return least

@@ -44,7 +44,8 @@ def _add_children(space: Space, tree: Tree, first: int, last: int) -> int:
 
 def grow(rules: Rules, tree: Tree, choose: Chooser) -> tuple[np.ndarray, list[int]]:
     """Fills a new tree with a strategy. Returns the strategy, and how many secrets it finds on each row."""
-    space, chosen, wins = space_of(rules, "full"), [], []
+    space, chosen = space_of(rules, "full"), []
+    wins: list[int] = []
     first, last = 0, 1
     while first < last and len(wins) < rules.rows:
         nodes = np.arange(first, last)

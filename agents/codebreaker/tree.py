@@ -110,7 +110,7 @@ def walk(
     begun = scratch(MAX_PEGS, np.int8)
     undecided = 0
     for game in range(len(played)):
-        node = np.int64(ROOT)
+        node: int = np.int64(ROOT)  # type: ignore[assignment]
         for row in range(played[game]):
             node = child_of(
                 space, tree, node, guesses[game, row], clue_number(clues[game, row, 0], clues[game, row, 1])

@@ -59,7 +59,7 @@ class TreeAgent(Agent):
         with self._lock:
             return self._rows(board, possible_only)[0]
 
-    def _rows(self, board: tuple[np.ndarray, ...], possible_only: bool) -> np.ndarray:
+    def _rows(self, board: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], possible_only: bool) -> np.ndarray:
         if possible_only not in self._trees:
             self._trees[possible_only] = self._new_tree(possible_only)
         space, tree, games = space_of(self.rules, "full"), self._trees[possible_only], len(board[0])
@@ -71,5 +71,6 @@ class TreeAgent(Agent):
         if undecided == FULL:
             del self._trees[possible_only]
             for half in slice(games // 2), slice(games // 2, None):
-                rows[half] = self._rows(tuple(part[half] for part in board), possible_only)
+                guesses, clues, played, placed = (part[half] for part in board)
+                rows[half] = self._rows((guesses, clues, played, placed), possible_only)
         return rows

@@ -203,7 +203,7 @@ def weigh_mix(space: Space, tray: Tray, scale: Scale, secrets: int, mix: Record,
             for group in range(groups):
                 size = np.uint32(tray.groups[np.uint64(group * LANES + lane)])
                 weight = _with(scale, weight, scale.costs[size])
-                grouped += size
+                grouped += size  # type: ignore[assignment]
             if weight <= limit and grouped == secrets:  # a secret that the row wins against is in no group
                 tray.found[found], tray.weights[found] = first + lane, weight
                 found += 1

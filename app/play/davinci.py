@@ -120,7 +120,9 @@ class DavinciTable(Table):
                 return first_action + whole_number(f"The position to {key}", move[key], 0, MAX_ROW - 1)
         if set(move) == {"stop"} and move["stop"] is True:
             return STOP
-        raise InputError("A move is one of 'draw', 'stop', 'place' and 'reveal', or a 'target', 'position' and 'value'.")
+        raise InputError(
+            "A move is one of 'draw', 'stop', 'place' and 'reveal', or a 'target', 'position' and 'value'."
+        )
 
     def _play(self, move: Mapping[str, Any]) -> None:
         action, allowed = self._action_of(move), self._allowed()

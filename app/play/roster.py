@@ -50,8 +50,8 @@ class Roster:
                 errors.append(error)
         if not fitting:
             if str(errors[0]).startswith("Unknown agent"):  # each error lists the names of one game only
-                error = unknown("agent", given, self._built_in)
-                raise InputError(f"{error} Or give a run folder, a saved model or module:attribute.")
+                nearest = unknown("agent", given, self._built_in)
+                raise InputError(f"{nearest} Or give a run folder, a saved model or module:attribute.")
             raise errors[0]
         name = name or next(iter(fitting.values())).name
         numbered = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))

@@ -143,7 +143,9 @@ def _add_records(app: FastAPI, records: RecordFile) -> None:
         last_page = max(0, len(lines) - 1) // PAGE
         page = min(max(page, 0), last_page)
         entries = [records.entry(line) for line in lines[page * PAGE : (page + 1) * PAGE]]
-        return JSONResponse({"entries": entries, "page": page, "last_page": last_page, "agents": agents, "agent": agent})
+        return JSONResponse(
+            {"entries": entries, "page": page, "last_page": last_page, "agents": agents, "agent": agent}
+        )
 
     @app.get("/api/records/{line}")
     def game(line: int, seat: str = "0") -> Response:

@@ -71,7 +71,8 @@ class CodeBreakerEnv(SingleEnv):
         if self._raises and self.batch.first_refused(self._games, self._actions) is not None:
             raise refusal(self.settings, action)
         observation, mask = self._advance()
-        reward, row_played, ended, won, forfeited, exact, misplaced, _, _ = self._outcomes.item(0)
+        outcome: Any = self._outcomes.item(0)
+        reward, row_played, ended, won, forfeited, exact, misplaced, _, _ = outcome
         info: dict[str, Any] = {"action_mask": mask}
         if row_played:
             info["exact"], info["misplaced"] = exact, misplaced

@@ -26,7 +26,8 @@ def package(tmp_path):
     (envs.parent / "__init__.py").touch()
     (envs / "callee.py").write_text("from cluegym.envs.compiled import inner\n@inner\ndef add(x): return x + 1\n")
     (envs / "outer.py").write_text(
-        "from cluegym.envs.callee import add\nfrom cluegym.envs.compiled import kernel\n@kernel\ndef answer(x): return add(x)\n"
+        "from cluegym.envs.callee import add\nfrom cluegym.envs.compiled import kernel\n"
+        "@kernel\ndef answer(x): return add(x)\n"
     )
     return tmp_path
 

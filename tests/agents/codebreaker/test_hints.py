@@ -60,7 +60,7 @@ def test_a_game_that_is_over_has_no_next_row():
     ("rows", "message"),
     [
         (
-            ["re ye bl = 0 3", "re or pu = 0 0", "re re re = 0 0"],
+            ["re ye bl = 0 3", "re or pu = 3 0", "re re re = 0 0"],
             r"^Row 2, .*No secret fits both this clue and row 1\.",
         ),
         (["re _ _ = 1 0", "_ ye _ = 1 0", "re ye bl = 0 2"], r"^Row 3, .*rows 1 to 2"),

@@ -2,11 +2,13 @@ import copy
 import pickle
 import random
 
+import gymnasium
 import numpy as np
 import pytest
 from davinci_play import BLACK, STOP, WHITE, any_allowed, each_variant, guess, pool_starting
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 from cluegym.envs.agent import FunctionAgent
 from cluegym.envs.davinci.env import DavinciEnv
@@ -30,14 +32,12 @@ def after_a_right_guess(**arguments):
     return env
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("error", "ignore:A masked action")
 @each_variant
-def test_both_env_checkers_pass(rules):
-    from stable_baselines3.common.env_checker import check_env as check_for_stable_baselines
-
+def test_both_env_checkers_pass_with_no_warning_but_ours(rules):
     for encoding in ({}, {"observation": "history", "mask": "consistent", "reward": "points"}):
-        check_env(DavinciEnv(**rules, **encoding), skip_render_check=True)
-        check_for_stable_baselines(DavinciEnv(**rules, **encoding))
+        check_env(gymnasium.make("cluegym:Davinci-v0", **rules, **encoding))
+        check_sb3_env(gymnasium.make("cluegym:Davinci-v0", **rules, **encoding))
 
 
 @each_variant

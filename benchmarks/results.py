@@ -1,0 +1,143 @@
+"""Rebuilds the table of docs/results.md, the README's part of it, and the learning curves.
+
+Usage: python benchmarks/results.py [AGENT ...]. With agents named, the other columns are kept as they are.
+"""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+import cluegym
+from cluegym.agents import built_in_names
+from cluegym.agents.policy_file import PolicyFile
+from cluegym.agents.trained import FOLDER, shipped_path
+from cluegym.configs import recipe_files
+from cluegym.envs.catalog import settings_for
+from cluegym.envs.files import write_atomically
+from cluegym.evaluation.plots import STYLE, draw_curves, save_figure
+from cluegym.evaluation.tables import percent, with_margin
+from cluegym.training import load_recipe, scoring
+
+ROOT = Path(__file__).parent.parent
+PAGE, README = ROOT / "docs" / "results.md", ROOT / "README.md"
+AGENTS = ["random", "consistent", "first", "minimax", "parts", "expected", "entropy", "greedy", "expert", "trained"]
+AGENTS += ["best", "search"]
+GAMES = 10_000
+
+
+class Case(NamedTuple):
+    env: str
+    options: dict[str, Any]
+    search_games: int = 2000
+
+
+def _davinci(players: int, dashes: bool, opponents: str = "expert", search_games: int = 2000) -> tuple[str, Case]:
+    label = f"Davinci for {players}{' with dashes' * dashes}, against `{opponents}`"
+    return label, Case("davinci", {"players": players, "dashes": dashes, "opponents": opponents}, search_games)
+
+
+CASES = {
+    **{level: Case(level, {}) for level in ("easy", "medium", "hard", "extreme", "classic")},
+    **{f"{level}, from history": Case(level, {"observation": "history"}) for level in ("easy", "medium")},
+    **dict(_davinci(2, False, opponents, 4000) for opponents in ("greedy", "expert")),
+    **dict(_davinci(2, True, opponents) for opponents in ("greedy", "expert")),
+    **dict(_davinci(players, dashes) for dashes in (False, True) for players in (3, 4)),
+    "Davinci match for 2, against `expert`": Case("davinci-match", {"opponents": "expert"}, 600),
+}
+HEADLINES = {
+    ("consistent", "minimax", "entropy", "trained", "best"): list(CASES)[:4],
+    ("consistent", "greedy", "expert", "trained", "search"): [
+        _davinci(*each)[0] for each in ((2, False), (2, True), (4, False))
+    ],
+}
+
+
+def plays(agent: str, case: Case) -> bool:
+    if "observation" in case.options:
+        return agent == "trained"  # the others do not read the observation
+    return agent in built_in_names(settings_for(case.env).game) and (agent, case.env) != ("trained", "classic")
+
+
+def cell(agent: str, case: Case) -> str:
+    settings = settings_for(case.env)
+    if settings.game == "davinci":
+        games = case.search_games if agent == "search" else GAMES
+        result = cluegym.evaluate(case.env, agent, games=games, options=case.options)[0]
+        low, high = result.win_rate_interval
+        return f"{percent(result.win_rate)} ±{50 * (high - low):.1f}"
+    secrets = settings.rules.secret_count
+    passes = 1 if cluegym.load_agent(agent, settings).deterministic else -(-GAMES // secrets)
+    result = cluegym.evaluate(case.env, agent, games=passes * secrets, options=case.options)[0]
+    rows = with_margin(result.mean_rows, result.mean_rows_interval, 3 if result.exact else 2)
+    return (
+        rows + f" ({result.total_rows:,})" * result.exact + f", wins {percent(result.win_rate)}" * bool(result.losses)
+    )
+
+
+def documented() -> dict[str, dict[str, str]]:
+    """The page's cells, by case and agent."""
+    lines = [[each.strip() for each in line.split("|")[1:-1]] for line in PAGE.read_text("utf-8").splitlines()]
+    return {line[0]: dict(zip(AGENTS, line[1:], strict=False)) for line in lines if line and line[0] in CASES}
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+
+
+def score_table(cells: dict[str, dict[str, str]], labels: Any, agents: Any) -> str:
+    rows = [[label, *(cells[label].get(agent, "") for agent in agents)] for label in labels]
+    return markdown(["", *(f"`{agent}`" for agent in agents)], rows)
+
+
+def policy_table(policies: dict[str, PolicyFile]) -> str:
+    rows = []
+    for name, policy in policies.items():
+        about, weights = policy.about, sum(each.numel() for each in policy.weights.values())
+        rivals = [f"`{each}`" for each in about["recipe"].get("opponents", []) if policy.settings.game == "davinci"]
+        steps = f"{about['curve'][-1][0] / 1e6:.1f}M"
+        rows.append([f"`{name}`", f"{weights:,}", steps, f"{about['seconds'] / 60:.1f}", " and ".join(rivals)])
+    return markdown(["recipe", "weights", "steps", "minutes", "trained against"], rows)
+
+
+def replace(file: Path, name: str, text: str) -> None:
+    pattern = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    write_atomically(file, pattern.sub(lambda _: text, file.read_text("utf-8")))
+
+
+def draw(policies: dict[str, PolicyFile], columns: int, size: tuple[float, float], name: str) -> None:
+    with rc_context(STYLE):
+        figure = Figure(size)
+        for place, (title, policy) in enumerate(policies.items(), 1):
+            axes, recipe = (
+                figure.add_subplot(-(-len(policies) // columns), columns, place),
+                load_recipe(policy.about["recipe"]),
+            )
+            curves = {"trained": list(np.array(policy.about["curve"]).T)}
+            draw_curves(axes, curves, scoring.curve_marks(recipe), scoring.measure_name(recipe))
+            axes.set_title(title)
+        save_figure(figure, ROOT / "docs" / "images" / name)
+
+
+def main(agents: list[str]) -> None:
+    measured = {
+        label: {each: cell(each, case) for each in agents if plays(each, case)} for label, case in tqdm(CASES.items())
+    }
+    cells = {label: documented().get(label, {}) | measured[label] for label in CASES}
+    replace(PAGE, "scores", score_table(cells, CASES, AGENTS))
+    replace(README, "scores", "\n".join(score_table(cells, labels, columns) for columns, labels in HEADLINES.items()))
+    if "trained" in agents:
+        shipped = {file.stem for file in FOLDER.iterdir()}
+        policies = {name: PolicyFile.read(shipped_path(name)) for name in recipe_files() if name in shipped}
+        replace(PAGE, "policies", policy_table(policies))
+        draw(policies, 2, (11, 3.2 * -(-len(policies) // 2)), "curves.png")
+        draw({"codebreaker-hard": policies["codebreaker-hard"]}, 1, (7, 3.4), "curve.png")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or AGENTS)

@@ -1,0 +1,120 @@
+import json
+
+import pytest
+from page_server import recorded_lines
+from PIL import Image
+from typer.testing import CliRunner
+
+from cluegym import InputError
+from cluegym.cli.main import app as cli
+from cluegym.play import record_file, save_gif
+from cluegym.play.record_file import PAGE, RecordFile
+
+
+@pytest.fixture(scope="module")
+def lines(tmp_path_factory):
+    """Three games of Code Breaker, and then three of Davinci."""
+    folder = tmp_path_factory.mktemp("records")
+    davinci = recorded_lines(folder, "davinci-advanced", "expert", 3, players=3)
+    return recorded_lines(folder, "medium", "consistent", 3) + davinci
+
+
+def opened(folder, content):
+    (folder / "games.jsonl").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return RecordFile(folder / "games.jsonl")
+
+
+def games_of(records):
+    return [records.positions(line, 0) for line in records.lines if "fault" not in records.entry(line)]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda lines: "\ufeff" + "\r\n".join(lines) + "\r\n",
+        lambda lines: "\n \n" + "\n\n".join(lines) + "\n\t\n",
+        lambda lines: "\r".join(lines),
+        lambda lines: "\r\n".join(lines).encode("utf-16"),
+    ],
+)
+def test_a_file_as_people_save_it_opens_like_a_clean_one(tmp_path, lines, saved):
+    clean, records = games_of(opened(tmp_path, "\n".join(lines))), opened(tmp_path, saved(lines))
+    assert (records.faults(), games_of(records), len(clean)) == ([], clean, 6)
+    assert len(records.summaries) == 6
+
+
+def edited(line, edit):
+    record = json.loads(line)
+    edit(record)
+    return json.dumps(record)
+
+
+@pytest.mark.parametrize(
+    ("index", "damage", "message"),
+    [
+        (5, lambda line: line[:-40], "It is cut short"),
+        (1, lambda line: "[1, 2]", "not a JSON object"),
+        (1, lambda line: edited(line, lambda record: record["moves"][0].update(exact=3, misplaced=1)), "its clue is"),
+        (1, lambda line: edited(line, lambda record: record.update(secret=[0, 0, 1, 2])), "max_repeats is 1"),
+        (1, lambda line: edited(line, lambda record: record.update(format=2)), '"format": 1'),
+        (3, lambda line: edited(line, lambda record: record["moves"].pop(0)), "the rules do not allow it"),
+        (3, lambda line: edited(line, lambda record: record.update(points=[99, 0, 0])), "but its moves give"),
+    ],
+)
+def test_a_faulty_line_is_named_and_the_other_games_open(tmp_path, lines, index, damage, message):
+    records = opened(tmp_path, "\n".join([*lines[:index], damage(lines[index]), *lines[index + 1 :]]))
+    (fault,) = records.faults()
+    assert fault.startswith(f"Line {index + 1} of games.jsonl: ")
+    assert message in fault
+    assert len(games_of(records)) == 5
+
+
+def test_opening_100_000_games_replays_only_a_page_of_them(tmp_path, lines, monkeypatch):
+    replayed, replay = [], record_file.positions_of
+    monkeypatch.setattr(record_file, "positions_of", lambda *given: replayed.append(1) or replay(*given))
+    records = opened(tmp_path, (lines[0] + "\n") * 100_000)
+    assert (records.faults(), len(records.lines), len(replayed)) == ([], 100_000, PAGE + 1)
+
+
+def test_the_worst_games_come_first(tmp_path):
+    lines = recorded_lines(tmp_path, "easy", ["first", "minimax"], 60, rows=4)
+    games = [json.loads(lines[line - 1]) for line in opened(tmp_path, "\n".join(lines)).worst_first("first")]
+    rows = [len(game["moves"]) + (not game["won"]) for game in games]
+    assert ({game["agent"] for game in games}, rows, rows[0]) == ({"first"}, sorted(rows, reverse=True), 5)
+
+
+@pytest.mark.parametrize("line", [1, 4])
+def test_a_gif_shows_one_seats_view_unless_all_is_asked_for(tmp_path, lines, line):
+    records, firsts = opened(tmp_path, "\n".join(lines)), []
+    for seat in (0, "all"):
+        save_gif(records.path, tmp_path / "game.gif", line=line, seat=seat)
+        with Image.open(tmp_path / "game.gif") as gif:
+            assert gif.n_frames == len(json.loads(lines[line - 1])["moves"]) + 1
+            firsts.append(gif.convert("RGB").tobytes())
+    assert firsts[0] != firsts[1]
+
+
+def test_a_gif_never_replaces_its_record_file(tmp_path, lines):
+    records = opened(tmp_path, lines[0])
+    with pytest.raises(InputError, match="would replace the record file"):
+        save_gif(records.path, records.path)
+
+
+@pytest.mark.parametrize(
+    ("content", "words", "message"),
+    [
+        (None, "", "Cannot read the record file"),
+        ("\n", "", "is empty"),
+        ('{\n  "format": 1\n}\n', "--port 0", "holds no game that can be shown"),
+        (0, "--gif a.gif --line 9", "no game on line 9"),
+        (3, "--gif a.gif --seat 3", "from 0 to 2"),
+        (0, "--seat 1", "go with --gif"),
+    ],
+)
+def test_a_mistake_exits_with_status_2_and_one_message(tmp_path, monkeypatch, lines, content, words, message):
+    monkeypatch.chdir(tmp_path)
+    if content is not None:
+        (tmp_path / "games.jsonl").write_text(lines[content] if isinstance(content, int) else content)
+    result = CliRunner().invoke(cli, ["replay", "games.jsonl", "--no-browser", *words.split()])
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert message in result.stderr
