@@ -77,7 +77,9 @@ def test_the_own_training_loop_learns(capsys):
 
 
 def test_the_returns_at_the_pettingzoo_table_sum_to_zero(capsys):
-    returns = [float(each) for each in re.findall(r"'player_\d': (-?[\d.]+)", printed_by("pettingzoo_table.py", capsys))]
+    returns = [
+        float(each) for each in re.findall(r"'player_\d': (-?[\d.]+)", printed_by("pettingzoo_table.py", capsys))
+    ]
     assert (sum(returns), returns.index(min(returns))) == (0, 1)
 
 
