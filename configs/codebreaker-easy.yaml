@@ -6,7 +6,7 @@ width: 32
 batch_size: 512
 n_epochs: 1
 learning_rate: 6e-3
-ent_coef: 0.2
+ent_coef: 0.8  # one position needs a row that cannot be the secret, which takes long to come upon
 gamma: 0.9
 gae_lambda: 0.9
 vf_coef: 3

@@ -48,7 +48,7 @@ def test_every_peg_carries_its_two_letters(monkeypatch):
     written, text = [], drawing.Canvas.text
     monkeypatch.setattr(drawing.Canvas, "text", lambda *given, **more: written.append(given[3]) or text(*given, **more))
     env = gymnasium.make("CodeBreaker-Extreme-v0", render_mode="rgb_array")
-    env.reset(options={"secret": [0, 1, 2, 3, 4, 5]})
+    env.reset(options={"secret": [5, 4, 3, 2, 1, 0]})
     for color in range(7):
         env.step(color)
     frame = env.render()

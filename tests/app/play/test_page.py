@@ -94,7 +94,7 @@ def fits_the_screen(page):
 
 def test_a_game_of_code_breaker_is_played_with_every_gesture(open_page, site):
     page = open_page()
-    start_codebreaker(page, site, "medium", [0, 1, 2, 3])
+    start_codebreaker(page, site, "medium", [0, 5, 2, 3])
     clicks(page, "slot-2", "color-5", "slot-0", "color-0", "color-2")
     assert draft(page) == "Re Bl Gr _"
     page.dblclick("#slot-2")
@@ -114,7 +114,7 @@ def test_a_game_of_code_breaker_is_played_with_every_gesture(open_page, site):
     clicks(page, "odds", "hint", "use-hint", "confirm")
     expect_row(page, 3)
     expect(page.locator(".heat td")).to_have_count(4 * 6)
-    clicks(page, "color-0", "color-1", "color-2", "color-3", "confirm")
+    clicks(page, "color-0", "color-5", "color-2", "color-3", "confirm")
     expect(page.locator(".status")).to_have_text("You found it in 3 rows")
     expect(page.locator("#best-0 .peg")).to_have_count(4)
     expect(page.locator("#best-1")).to_have_text("✓ the same")
