@@ -29,18 +29,20 @@ def built_in_names(game: str) -> list[str]:
     return sorted([*_built_in(game), "trained"], key=lambda name: name in _STRONGEST)
 
 
-def load_agent(agent: Any, env: Any) -> Agent:
+def load_agent(agent: Any, env: Any, name: str | None = None) -> Agent:
     """The `Agent` that plays `env` (an id, an env or its settings) for any of these:
 
     a built-in name; a run folder, policy file or Stable-Baselines3 `.zip`; "module:attribute"; a function
     `(observation, action_mask) -> action`; a Stable-Baselines3 model; an `Agent`.
+
+    `name` is what messages call a function or a model.
     """
     settings = _settings_of(env)
     if isinstance(agent, str) and agent.strip().lower() in built_in_names(settings.game):
         return _load_built_in(agent.strip().lower(), settings)
     if isinstance(agent, str | os.PathLike):
         return _load_named(os.fspath(agent), settings)
-    return _adapt(agent, settings, None)
+    return _adapt(agent, settings, name)
 
 
 def _settings_of(env: Any) -> Settings:

@@ -37,7 +37,7 @@ def entrants_for(agents: Any, settings: Settings, options: Mapping[str, Any]) ->
         raise InputError("Give at least one agent.")
     entrants: list[Entrant] = []
     for name, given in named:
-        agent = load_agent(given, settings)
+        agent = load_agent(given, settings, name or None)
         for key, value in agent.encoding.items():
             if key in options and options[key] != value:
                 raise InputError(

@@ -45,7 +45,7 @@ class Roster:
         fitting, errors = {}, []
         for variant, settings in self._variants.items():
             try:
-                fitting[variant] = load_agent(given, settings)
+                fitting[variant] = load_agent(given, settings, name)
             except InputError as error:
                 errors.append(error)
         if not fitting:

@@ -117,7 +117,7 @@ export class CodeBreaker {
       const result = won ? `${name} found it in ${counted(rows.length, "row")}` : `${name} ran out of rows`;
       return [result, "Beside each row is what the agent best would have played there."];
     }
-    const help = this.screen.mayMove ? "Tap a slot, then a color. Double-tap a peg to remove it." : `Played by ${name}.`;
+    const help = this.screen.mayMove ? "Tap a slot, then a color. A double tap clears it." : `Played by ${name}.`;
     const detail = this.screen.showsOdds ? `${counted(left, "secret")} still possible.` : help;
     return [`Row ${rows.length + 1} of ${rules.rows}`, detail];
   }
@@ -207,7 +207,7 @@ export class CodeBreaker {
 
   odds() {
     const { odds, colors } = this.board;
-    const head = h("tr", {}, h("th"), colors.map((_, color) => h("th", {}, this.moveLabel({ guess: [color] }))));
+    const head = h("tr", {}, h("th.corner"), colors.map((_, color) => h("th", {}, this.moveLabel({ guess: [color] }))));
     const lines = odds.map((slot, index) => h("tr", {}, h("th", {}, `Slot ${index + 1}`), slot.map(heatCell)));
     return card("odds", "Exact odds, in percent", h("table.heat", {}, head, lines));
   }

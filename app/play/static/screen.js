@@ -52,8 +52,9 @@ export class GameScreen extends Screen {
   bringIntoView(selector) {
     const dock = document.querySelector(".dock");
     const covered = getComputedStyle(dock).position === "sticky" ? dock.offsetHeight : 0;
-    document.documentElement.style.setProperty("scroll-padding", `12px 0 ${covered + 12}px`);
-    document.querySelector(selector)?.scrollIntoView({ block: "nearest" });
+    const target = document.querySelector(selector);
+    target?.style.setProperty("scroll-margin", `12px 0 ${covered + 12}px`);
+    target?.scrollIntoView({ block: "nearest" });
   }
 
   toggleOdds() {

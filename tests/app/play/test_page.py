@@ -178,7 +178,7 @@ def test_two_tabs_play_their_own_games(open_page, site):
 
 
 def click_through_davinci(page, site):
-    """Plays to the end, a little better than at random, and returns the kinds of button that it pressed."""
+    """Plays to the end and returns the kinds of button that it pressed. It guesses blindly until the pool is empty."""
     expect(page.locator(".seat").first).to_be_visible()
     table, generator, pressed = site.tables[page.url.split("key=")[1]], random.Random(0), set()
     while True:
@@ -191,7 +191,8 @@ def click_through_davinci(page, site):
         pressed.add(name.split("-")[0])
         if name.startswith("tile"):
             page.click(f"#{name}")
-            name = f"value-{generator.choice(possible_values(table, *map(int, name.split('-')[1:])))}"
+            values = possible_values(table, *map(int, name.split("-")[1:])) if "reveal" in pressed else range(12)
+            name = f"value-{generator.choice(values)}"
         shown = page.query_selector(".game")
         page.click(f"#{name}")
         shown.wait_for_element_state("hidden")
