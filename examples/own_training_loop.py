@@ -13,7 +13,7 @@ torch.manual_seed(0)
 envs = gymnasium.make_vec(ENV, GAMES, autoreset_mode="SameStep", shaping="information", shaping_scale=0.3)
 size, actions = envs.single_observation_space.shape[0], int(envs.single_action_space.n)
 network = nn.Sequential(nn.Linear(size, 64), nn.ReLU(), nn.Linear(64, actions + 1))  # the logits, and the value
-optimizer = torch.optim.Adam(network.parameters(), 0.01)
+optimizer = torch.optim.Adam(network.parameters(), 0.003)
 
 
 def policy_and_value(observations: np.ndarray, masks: np.ndarray):
@@ -29,7 +29,7 @@ for _ in range(STEPS):
     observations, rewards, ended, _, infos = envs.step(moves.numpy())
     later = policy_and_value(observations, infos["action_mask"])[1].detach()
     advantage = torch.from_numpy(rewards).float() + 0.95 * later * torch.from_numpy(~ended) - value
-    loss = advantage**2 - advantage.detach() * policy.log_prob(moves) - 0.02 * policy.entropy()
+    loss = advantage**2 - advantage.detach() * policy.log_prob(moves) - 0.05 * policy.entropy()
     optimizer.zero_grad()
     loss.mean().backward()
     optimizer.step()

@@ -2,11 +2,14 @@
 
 from collections import Counter
 
+import numpy as np
+
 import cluegym
 from cluegym.envs import davinci_v0
 
 FIRST_GUESS = 29
 
+random = np.random.default_rng(0)
 env = davinci_v0.env(players=3, dashes=True, render_mode="ansi")
 rivals = {"player_1": cluegym.load_agent("consistent", env), "player_2": cluegym.load_agent("expert", env)}
 
@@ -15,7 +18,7 @@ def likeliest_guess(observation: dict) -> int:
     mask = observation["action_mask"]
     if mask[FIRST_GUESS:].any():
         return FIRST_GUESS + int(env.unpack(observation)["belief"].argmax())  # its flat order is that of the actions
-    return int(mask.argmax())
+    return int(random.choice(np.flatnonzero(mask)))
 
 
 returns = Counter()
