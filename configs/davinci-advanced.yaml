@@ -1,10 +1,8 @@
 # Two players with dashes, against expert and greedy
 env: Davinci-Advanced-v0
-steps: 3_000_000
+steps: 6_000_000
 opponents: [expert, greedy]
 n_epochs: 1
-learning_rate: 3e-3
-ent_coef: 0.02
 gamma: 1.0
 checkpoints: 10
 eval_games: 2000

@@ -1,11 +1,9 @@
 # Four players, against expert
 env: Davinci-v0
 options: {players: 4}
-steps: 2_000_000
+steps: 4_000_000
 opponents: [expert]
 n_epochs: 1
-learning_rate: 3e-3
-ent_coef: 0.02
 gamma: 1.0
 checkpoints: 10
 eval_games: 2000

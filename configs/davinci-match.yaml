@@ -1,11 +1,9 @@
 # The three-game match for two, rewarded with the official points
 env: Davinci-Match-v0
 options: {reward: points}
-steps: 2_000_000
+steps: 4_000_000
 opponents: [expert, greedy]
 n_epochs: 1
-learning_rate: 3e-3
-ent_coef: 0.02
 gamma: 0.97
 vf_coef: 0.02  # returns in points are tens of times those in wins
 checkpoints: 10

@@ -63,7 +63,7 @@ def test_the_commands_run(page, monkeypatch):
 
 
 def printed_by(example, capsys):
-    runpy.run_path(ROOT / "examples" / example, run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / example), run_name="__main__")
     return capsys.readouterr().out
 
 
