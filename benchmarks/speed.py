@@ -13,7 +13,7 @@ import ours
 import peers
 from measuring import print_table, spread
 
-ROUNDS = 5
+ROUNDS = 9
 RATIOS = [
     ("medium, single", "CartPole-v1"),
     ("medium, single", "OpenSpiel leduc_poker"),

@@ -2,32 +2,41 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from cluegym.envs.compiled import inlined
+
+RUN = 8
+"""Items in one vector instruction."""
+
+
+def _lanes(context: Any, builder: Any, array_type: Any, array: Any, start: Any, count: int) -> Any:
+    """The address of some items of a contiguous array, as one vector."""
+    data = builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
+    return builder.bitcast(data, ir.VectorType(data.type.pointee, count).as_pointer())
 
 
 @intrinsic
-def copy_items(typing: Any, target: Any, start: Any, source: Any, source_start: Any, count: Any) -> Any:
-    """copy_items(target, start, source, source_start, count): memcpy between contiguous arrays of one type.
-
-    For a few dozen items it is several times faster than a loop, which is vectorized for long ones.
-    """
-
+def _copy_run(typing: Any, target: Any, start: Any, source: Any, source_start: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        to = builder.gep(context.make_array(target)(context, builder, arguments[0]).data, [arguments[1]])
-        origin = builder.gep(context.make_array(source)(context, builder, arguments[2]).data, [arguments[3]])
-        cgutils.raw_memcpy(builder, to, origin, arguments[4], context.get_abi_sizeof(to.type.pointee))
+        items = builder.load(_lanes(context, builder, source, arguments[2], arguments[3], RUN), align=4)
+        builder.store(items, _lanes(context, builder, target, arguments[0], arguments[1], RUN), align=4)
         return context.get_dummy_value()
 
-    return types.none(target, types.int64, source, types.int64, types.int64), build
+    return types.none(target, types.int64, source, types.int64), build
 
 
-def _lanes(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
-    """The address of an array's first 64 items, as one vector."""
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(data, ir.VectorType(data.type.pointee, 64).as_pointer())
+@inlined
+def copy_items(target: np.ndarray, start: int, source: np.ndarray, source_start: int, count: int) -> None:
+    """Copies whole runs, so up to `RUN - 1` items too many: both arrays need that room, and the target refilling.
+
+    For a few dozen items that is faster than memcpy.
+    """
+    for done in range(0, count, RUN):
+        _copy_run(target, start + done, source, source_start + done)
 
 
 @intrinsic
@@ -35,7 +44,9 @@ def empty_into(typing: Any, totals: Any, counters: Any) -> Any:
     """empty_into(totals, counters): adds 64 uint8 counters to 64 int32 totals, and zeroes the counters."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide, narrow = _lanes(context, builder, totals, arguments[0]), _lanes(context, builder, counters, arguments[1])
+        first = context.get_constant(types.int64, 0)
+        wide = _lanes(context, builder, totals, arguments[0], first, 64)
+        narrow = _lanes(context, builder, counters, arguments[1], first, 64)
         added = builder.zext(builder.load(narrow, align=1), wide.type.pointee)
         builder.store(builder.add(builder.load(wide, align=4), added), wide, align=4)
         builder.store(narrow.type.pointee([0] * 64), narrow, align=1)
@@ -45,16 +56,23 @@ def empty_into(typing: Any, totals: Any, counters: Any) -> Any:
 
 
 @intrinsic
-def divide_into(typing: Any, shares: Any, counts: Any, total: Any) -> Any:
-    """divide_into(shares, counts, total): 64 int32 counts over a total, as 64 float32 shares."""
-
+def _divide_run(typing: Any, shares: Any, start: Any, counts: Any, counts_start: Any, total: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target = _lanes(context, builder, shares, arguments[0])
+        target = _lanes(context, builder, shares, arguments[0], arguments[1], RUN)
         floats, lane = target.type.pointee, ir.IntType(32)
-        dividends = builder.sitofp(builder.load(_lanes(context, builder, counts, arguments[1]), align=4), floats)
-        divisor = builder.insert_element(floats(ir.Undefined), arguments[2], lane(0))
-        divisors = builder.shuffle_vector(divisor, divisor, ir.VectorType(lane, 64)([0] * 64))
+        dividends = builder.sitofp(
+            builder.load(_lanes(context, builder, counts, arguments[2], arguments[3], RUN), align=4), floats
+        )
+        divisor = builder.insert_element(floats(ir.Undefined), arguments[4], lane(0))
+        divisors = builder.shuffle_vector(divisor, divisor, ir.VectorType(lane, RUN)([0] * RUN))
         builder.store(builder.fdiv(dividends, divisors), target, align=4)
         return context.get_dummy_value()
 
-    return types.none(shares, counts, types.float32), build
+    return types.none(shares, types.int64, counts, types.int64, types.float32), build
+
+
+@inlined
+def divide_into(shares: np.ndarray, start: int, counts: np.ndarray, counts_start: int, count: int, total: int) -> None:
+    """int32 counts over a total, as float32 shares. Like `copy_items`, it goes on to the end of a run."""
+    for done in range(0, count, RUN):
+        _divide_run(shares, start + done, counts, counts_start + done, total)

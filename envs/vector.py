@@ -32,6 +32,7 @@ class BatchEnv(VectorEnv):
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._was_reset = False
+        self._every_game = np.ones(self.num_envs, np.bool_)
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         """Deals every game anew, or those in `options["reset_mask"]`. Other options apply to each game dealt."""
@@ -66,7 +67,7 @@ class BatchEnv(VectorEnv):
         return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, np.bool_), infos
 
     def _mask_info(self, masks: np.ndarray) -> dict[str, Any]:
-        return {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
+        return {"action_mask": masks, "_action_mask": self._every_game.copy()}
 
     def _restart_finished(self, step: Step) -> dict[str, Any]:
         last_observations = np.full(self.num_envs, None, object)

@@ -14,9 +14,13 @@ from cluegym.envs.codebreaker.shaping import SHAPINGS
 from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
 from cluegym.envs.codebreaker.tables import tables_of
 from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
+from cluegym.envs.direct import Direct
+from cluegym.envs.lanes import RUN
 from cluegym.envs.rendering import draw_position
 from cluegym.envs.streams import fresh_seed, seed_streams
 from cluegym.envs.threads import run_split
+
+STEP, _FIRST_REFUSED = Direct(kernels.step_games), Direct(kernels.first_refused)
 
 
 class CodeBreakerBatch(Batch):
@@ -26,7 +30,7 @@ class CodeBreakerBatch(Batch):
         tables = tables_of(settings.rules)
         super().__init__(settings, size, BOARD.itemsize + 2 * tables.everything.nbytes)
         sets = np.zeros((self.size, 2, len(tables.everything)), CHUNK)
-        summary_size = settings.layout.slices["secrets"].stop if settings.observation == "belief" else 0
+        summary_size = settings.layout.slices["secrets"].stop + RUN if settings.observation == "belief" else 0
         summaries = np.zeros((self.size, summary_size), np.float32)
         self.known = Known(_setup_of(settings), tables, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
@@ -61,38 +65,35 @@ class CodeBreakerBatch(Batch):
         """Starts these games with the secrets at these indices of `rules.secrets`."""
         kernels.start_games(self.known, self.hidden, games, secrets)
 
-    def first_refused(self, games: np.ndarray, actions: np.ndarray, restart: bool = False) -> int | None:
+    def first_refused(self, games: np.ndarray, actions: np.ndarray) -> int | None:
         """The index of the first of these actions that must raise an error, if any must."""
-        index = kernels.first_refused(self.known, games, actions, restart)
+        index = kernels.first_refused(self.known, games, actions, False)
         return None if index == kernels.NONE_REFUSED else index
 
     def play(self, games: np.ndarray, actions: np.ndarray) -> None:
         """Plays allowed actions, in some games only, and shows nothing."""
         run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions)
 
+    def new_outcomes(self) -> kernels.Outcomes:
+        flags, clues = np.empty((4, self.size), np.bool_), np.empty((2, self.size), np.int64)
+        secrets = np.zeros((self.size, self.settings.pegs), np.int8)
+        return kernels.Outcomes(flags, clues, np.empty((2, self.size)), secrets)
+
     def step(self, actions: np.ndarray, restart: bool) -> Step:
-        game = self.first_refused(self.all_games, actions, restart)
-        if game is not None:
+        game = _FIRST_REFUSED.call(self.known, self.all_games, actions, restart)
+        if game != kernels.NONE_REFUSED:
             raise refusal(self.settings, actions[game], game) if self.boards["live"][game] else reset_needed()
         observations, masks = self.new_outputs()
-        outcomes = np.empty(self.size, kernels.OUTCOME)
-        arguments = self.known, self.hidden, actions, observations.ravel(), masks.ravel(), outcomes
-        run_split(kernels.step_games, self.size, self._grain, *arguments)
-        ended, row_played, forfeited = (
-            outcomes["ended"].copy(),
-            outcomes["row_played"].copy(),
-            outcomes["forfeited"].copy(),
-        )
+        flags, clues, rewards, secrets = outcomes = self.new_outcomes()
+        outputs = observations.ravel(), masks.ravel(), outcomes
+        run_split(STEP.call, self.size, self._grain, self.known, self.hidden, actions, *outputs)
+        row_played, ended, forfeited = flags[kernels.ROW_PLAYED], flags[kernels.ENDED], flags[kernels.FORFEITED]
+        infos = {"exact": (clues[0], row_played), "misplaced": (clues[1], row_played)}
+        infos["is_success"], infos["secret"] = (flags[kernels.WON], ended), (secrets, ended)
         if np.count_nonzero(forfeited):
             self.warn_of_forfeit()
-        infos = {
-            "exact": (outcomes["exact"], row_played),
-            "misplaced": (outcomes["misplaced"], row_played),
-            "is_success": (outcomes["won"], ended),
-            "secret": (self.settings.rules.secrets.take(outcomes["secret"], 0), ended),
-            "illegal_action": (forfeited, forfeited),
-        }
-        return Step(observations, masks, outcomes["reward"].copy(), outcomes["score"], ended, infos)
+            infos["illegal_action"] = forfeited, forfeited
+        return Step(observations, masks, rewards[0], rewards[1], ended, infos)
 
     def view(self, games: np.ndarray) -> CodeBreakerView:
         return CodeBreakerView(self.settings, self.known, games)

@@ -13,7 +13,7 @@ from cluegym.envs.codebreaker.rules import MAX_COLORS, WORD_BITS
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
 from cluegym.envs.compiled import Record, inlined, inner, returns_view
-from cluegym.envs.lanes import copy_items, divide_into, empty_into
+from cluegym.envs.lanes import copy_items, empty_into
 from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, load_wide, spread_bit, store_wide
 
 PEG_VALUES = MAX_COLORS + 1
@@ -136,11 +136,13 @@ def filled_words(chunk: Record) -> int:
 
 
 @inlined
-def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray) -> None:
-    """Counts how many secrets of a set have each bit of one packed word. Counting is in bytes, 64 at once."""
-    pending = scratch(WORD_BITS, np.uint8)
+def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
+    """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once."""
+    slot_bytes, count_bytes = scratch(WORD_BITS, np.uint8), scratch(WORD_BITS, np.uint8)
     for bit in range(WORD_BITS):
-        tally[bit] = pending[bit] = 0
+        slots[bit] = slot_bytes[bit] = 0
+        if with_counts:
+            counts[bit] = count_bytes[bit] = 0
     unsaved = 0
     for place in range(len(secrets)):
         words = filled_words(secrets[place])
@@ -150,13 +152,20 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, side: int, tally: np.ndarray
             bits = secrets[place].bits[np.uint64(word)]
             unsaved += popcount(bits)
             if unsaved > 255:
-                empty_into(tally, pending)
+                empty_into(slots, slot_bytes)
+                if with_counts:
+                    empty_into(counts, count_bytes)
                 unsaved = popcount(bits)
             first = secrets[place].index * WIDE_BITS + 64 * word
             while bits:
-                count_bits_into(pending, packed[np.uint64(first + lowest_bit(bits)), np.uint64(side)])
+                secret = packed[np.uint64(first + lowest_bit(bits))]
+                count_bits_into(slot_bytes, secret[0])
+                if with_counts:
+                    count_bits_into(count_bytes, secret[1])
                 bits &= bits - np.uint64(1)
-    empty_into(tally, pending)
+    empty_into(slots, slot_bytes)
+    if with_counts:
+        empty_into(counts, count_bytes)
 
 
 @inlined
@@ -216,17 +225,14 @@ def tally_survivors(
             slots[bit] = counts[bit] = 0
         _tally_after_first_row(setup, tables, board, slots, counts)
     else:
-        _tally(survivors_of(tables, board, sets), tables.packed, 0, slots)
-        _tally(survivors_of(tables, board, sets), tables.packed, 1, counts)
+        _tally(survivors_of(tables, board, sets), tables.packed, slots, counts, True)
 
 
 @inlined
-def odds_given_row(setup: Record, tables: Tables, board: Record, sets: np.ndarray, odds: np.ndarray) -> None:
-    """Each slot's odds over the matching secrets, of which there must be some, into 64 floats."""
-    prefix = prefix_number(board.guesses[0], board.placed, setup.colors)
-    if board.played == 0 and prefix < len(tables.prefix_tallies):
-        divide_into(odds, tables.prefix_tallies[prefix, 0], board.matching_count)
+def tally_matching(setup: Record, tables: Tables, board: Record, sets: np.ndarray, slots: np.ndarray) -> None:
+    """How many matching secrets have each color in each slot, into 64 counts. There must be some."""
+    prefix = prefix_number(board.guesses[0], board.placed, setup.colors) if board.played == 0 else -1
+    if 0 <= prefix < len(tables.prefix_tallies):
+        copy_items(slots, 0, tables.prefix_tallies[np.uint64(prefix), 0], 0, WORD_BITS)
     else:
-        tally = scratch(WORD_BITS, np.int32)
-        _tally(matching_of(tables, board, sets), tables.packed, 0, tally)
-        divide_into(odds, tally, board.matching_count)
+        _tally(matching_of(tables, board, sets), tables.packed, slots, slots, False)

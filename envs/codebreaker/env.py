@@ -7,14 +7,10 @@ from gymnasium.vector import AutoresetMode
 
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
-from cluegym.envs.codebreaker.batch import CodeBreakerBatch
-from cluegym.envs.codebreaker.kernels import OUTCOME, step_games
+from cluegym.envs.codebreaker.batch import STEP, CodeBreakerBatch
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.direct import Direct
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
-
-_STEP = Direct(step_games)
 
 
 class CodeBreakerEnv(SingleEnv):
@@ -39,13 +35,13 @@ class CodeBreakerEnv(SingleEnv):
         super().__init__(CodeBreakerBatch(settings, 1), render_mode)
         self._observation_size, self._action_count = settings.layout.size, settings.action_count
         self._raises = settings.on_illegal == "raise"
-        self._actions, self._outcomes = np.zeros(1, np.int64), np.zeros(1, OUTCOME)
+        self._actions, self._outcomes = np.zeros(1, np.int64), self.batch.new_outcomes()
         self._is_live = False
 
     def _advance(self) -> tuple[np.ndarray, np.ndarray]:
         batch = self.batch
         observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
-        _STEP.call(batch.known, batch.hidden, self._actions, observation, mask, self._outcomes, 0, 1)
+        STEP.call(batch.known, batch.hidden, self._actions, observation, mask, self._outcomes, 0, 1)
         return observation, mask
 
     def reset(
@@ -71,20 +67,20 @@ class CodeBreakerEnv(SingleEnv):
         if self._raises and self.batch.first_refused(self._games, self._actions) is not None:
             raise refusal(self.settings, action)
         observation, mask = self._advance()
-        outcome: Any = self._outcomes.item(0)
-        reward, row_played, ended, won, forfeited, exact, misplaced, _, _ = outcome
+        flags, clues, rewards, secrets = self._outcomes
+        row_played, ended, won, forfeited = flags.tobytes()
         info: dict[str, Any] = {"action_mask": mask}
         if row_played:
-            info["exact"], info["misplaced"] = exact, misplaced
+            info["exact"], info["misplaced"] = clues.item(0), clues.item(1)
         if ended:
             self._is_live = False
-            info["is_success"], info["secret"] = won, self.batch.secret(0).tolist()
+            info["is_success"], info["secret"] = bool(won), secrets[0].tolist()
             if forfeited:
                 info["illegal_action"] = True
                 self.batch.warn_of_forfeit()
         if self.render_mode == "human":
             self.render()
-        return observation, reward, ended, False, info
+        return observation, rewards.item(0), bool(ended), False, info
 
 
 class CodeBreakerVectorEnv(BatchEnv):

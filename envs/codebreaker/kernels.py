@@ -1,7 +1,10 @@
 """The engine over a batch: the compiled functions that Python calls."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from cluegym.envs.bits import lowest_bit
 from cluegym.envs.codebreaker.beliefs import matching_of, nth_secret
 from cluegym.envs.codebreaker.engine import (
     ANY_SECRET,
@@ -18,17 +21,20 @@ from cluegym.envs.compiled import Record, inlined, kernel
 
 NONE_REFUSED = -1
 
-OUTCOME = np.dtype(
-    [
-        ("reward", np.float64),
-        *((name, np.bool_) for name in ("row_played", "ended", "won", "forfeited")),
-        ("exact", np.int64),
-        ("misplaced", np.int64),
-        ("secret", np.int64),  # an index into the secrets, once the game has ended
-        ("score", np.float64),
-    ],
-    align=True,
-)
+ROW_PLAYED, ENDED, WON, FORFEITED = range(4)
+
+
+class Outcomes(NamedTuple):
+    """What a step did. All but `secrets` have the games as their last axis, so each line can be handed out as it is."""
+
+    flags: np.ndarray
+    """Whether ROW_PLAYED, ENDED, WON and FORFEITED."""
+    clues: np.ndarray
+    """Exact, and misplaced."""
+    rewards: np.ndarray
+    """With shaping, and without."""
+    secrets: np.ndarray
+    """Shape (games, pegs). Only those of ended games are written."""
 
 
 @inlined
@@ -47,12 +53,23 @@ def _is_allowed(known: Known, game: int, action: int) -> bool:
 
 
 @inlined
-def _report(board: Record, hidden: Record, played_before: int, outcome: Record) -> None:
+def _report(known: Known, hidden: Record, game: int, played_before: int, outcomes: Outcomes) -> None:
+    setup, board, flags = known.setup[0], known.boards[game], outcomes.flags
     if board.played > played_before:
-        outcome.row_played = True
-        outcome.exact, outcome.misplaced = board.clues[played_before, 0], board.clues[played_before, 1]
+        flags[ROW_PLAYED, game] = True
+        outcomes.clues[0, game], outcomes.clues[1, game] = board.clues[played_before, 0], board.clues[played_before, 1]
     if not board.live:
-        outcome.ended, outcome.won, outcome.forfeited, outcome.secret = True, board.won, board.forfeited, hidden.secret
+        flags[ENDED, game], flags[WON, game], flags[FORFEITED, game] = True, board.won, board.forfeited
+        slots = known.tables.packed[hidden.secret, 0]
+        for slot in range(setup.pegs):
+            outcomes.secrets[game, slot] = lowest_bit(slots >> np.uint64(slot * setup.colors))
+
+
+@inlined
+def _clear(lines: np.ndarray, start: int, stop: int) -> None:
+    for line in range(len(lines)):
+        for game in range(np.uint64(start), np.uint64(stop)):
+            lines[line, game] = 0
 
 
 @kernel
@@ -99,17 +116,18 @@ def step_games(
     actions: np.ndarray,
     observations: np.ndarray,
     masks: np.ndarray,
-    outcomes: np.ndarray,
+    outcomes: Outcomes,
     start: int,
     stop: int,
 ) -> None:
     """Plays each live game, deals each finished one anew, and shows them. Observations and masks come flattened."""
     setup = known.setup[0]
-    size, choices = len(observations) // len(actions), setup.action_count
-    for game in range(start, stop):
-        board, outcome = known.boards[game], outcomes[game]
-        outcome.row_played = outcome.ended = outcome.won = outcome.forfeited = False
-        outcome.reward = outcome.score = outcome.exact = outcome.misplaced = outcome.secret = 0
+    size, choices = np.uint64(len(observations) // len(actions)), np.uint64(setup.action_count)
+    _clear(outcomes.flags, start, stop)
+    _clear(outcomes.clues, start, stop)
+    _clear(outcomes.rewards, start, stop)
+    for game in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that no index is checked for being negative
+        board = known.boards[game]
         if board.live:
             played, survivors = board.played, board.survivor_count
             if _is_allowed(known, game, actions[game]):
@@ -117,11 +135,13 @@ def step_games(
             else:
                 score = forfeit(setup, board)
             if score:
-                outcome.score, outcome.reward = score, score + shaping_reward(setup, board, survivors)
-                _report(board, hidden[game], played, outcome)
+                outcomes.rewards[0, game] = score + shaping_reward(setup, board, survivors)
+                outcomes.rewards[1, game] = score
+                _report(known, hidden[game], game, played, outcomes)
         else:
             start_game(setup, board, hidden[game], ANY_SECRET)
-        _show(known, game, observations[game * size : (game + 1) * size], masks[game * choices : (game + 1) * choices])
+        after = game + np.uint64(1)
+        _show(known, game, observations[game * size : after * size], masks[game * choices : after * choices])
 
 
 @kernel

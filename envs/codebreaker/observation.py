@@ -3,16 +3,17 @@
 import numpy as np
 
 from cluegym.envs.bits import lowest_bit, scratch
-from cluegym.envs.codebreaker.beliefs import filled_words, odds_given_row, survivors_of, tally_survivors
+from cluegym.envs.codebreaker.beliefs import filled_words, survivors_of, tally_matching, tally_survivors
 from cluegym.envs.codebreaker.rules import WORD_BITS, Rules
 from cluegym.envs.codebreaker.state import LISTED_SECRETS, Known, Tables
 from cluegym.envs.compiled import Record, inlined
-from cluegym.envs.lanes import copy_items, divide_into
+from cluegym.envs.lanes import RUN, copy_items, divide_into
 from cluegym.envs.parts import Layout, Part
 from cluegym.envs.wide import WIDE_BITS
 
 LOG_SCALE = 15.0
 """Logs of counts are divided by this, which keeps them under 1 for every size."""
+_TALLY_ROOM = WORD_BITS + RUN
 
 
 def layout_of(rules: Rules, observation: str) -> Layout:
@@ -44,16 +45,14 @@ def layout_of(rules: Rules, observation: str) -> Layout:
 @inlined
 def _summarize(setup: Record, tables: Tables, board: Record, sets: np.ndarray, summary: np.ndarray) -> None:
     """Only an observation needs the odds, so a clue does not work them out."""
-    slots, counts, shares = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.float32)
+    slots, counts = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32)
     tally_survivors(setup, tables, board, sets, slots, counts)
-    divide_into(shares, slots, board.survivor_count)
-    copy_items(summary, setup.odds_at, shares, 0, setup.pegs * setup.colors)
-    divide_into(shares, counts, board.survivor_count)
-    copy_items(summary, setup.color_odds_at, shares, 0, setup.colors * setup.max_repeats)
+    divide_into(summary, setup.odds_at, slots, 0, setup.pegs * setup.colors, board.survivor_count)
+    divide_into(summary, setup.color_odds_at, counts, 0, setup.colors * setup.max_repeats, board.survivor_count)
     summary[setup.secrets_left_at] = np.log(np.float32(board.survivor_count)) / np.float32(LOG_SCALE)
     summary[setup.secrets_left_at + 1] = np.float32(1) / np.float32(board.survivor_count)
 
-    for index in range(WORD_BITS):
+    for index in range(LISTED_SECRETS):
         counts[index] = 0
     if board.survivor_count <= LISTED_SECRETS:
         survivors, listed = survivors_of(tables, board, sets), np.uint64(0)
@@ -66,26 +65,35 @@ def _summarize(setup: Record, tables: Tables, board: Record, sets: np.ndarray, s
                     listed += np.uint64(1)
                     bits &= bits - np.uint64(1)
                 words &= words - 1
-    divide_into(shares, counts, setup.secret_count)
-    copy_items(summary, setup.secrets_at, shares, 0, LISTED_SECRETS)
+    divide_into(summary, setup.secrets_at, counts, 0, LISTED_SECRETS, setup.secret_count)
     board.summarized = True
+
+
+@inlined
+def _clear(out: np.ndarray) -> None:
+    for index in range(len(out)):
+        out[index] = 0
 
 
 @inlined
 def _write_belief(
     setup: Record, tables: Tables, board: Record, sets: np.ndarray, summary: np.ndarray, out: np.ndarray
 ) -> None:
+    """The parts are written in order, since each may spill into the next."""
     if not board.summarized:
         _summarize(setup, tables, board, sets, summary)
-    copy_items(out, 0, summary, 0, len(summary))
+    copy_items(out, 0, summary, 0, setup.odds_given_row_at)
+    cells, next_slot = setup.pegs * setup.colors, board.placed * setup.colors
+    if board.matching_count == board.survivor_count:
+        copy_items(out, setup.odds_given_row_at, summary, setup.odds_at, cells)
+        copy_items(out, setup.next_slot_odds_at, summary, setup.odds_at + next_slot, setup.colors)
+    elif board.matching_count:
+        slots = scratch(_TALLY_ROOM, np.int32)
+        tally_matching(setup, tables, board, sets, slots)
+        divide_into(out, setup.odds_given_row_at, slots, 0, cells, board.matching_count)
+        divide_into(out, setup.next_slot_odds_at, slots, next_slot, setup.colors, board.matching_count)
+    _clear(out[setup.secrets_given_row_at if board.matching_count else setup.odds_given_row_at :])
     if board.matching_count:
-        cells, given = setup.pegs * setup.colors, scratch(WORD_BITS, np.float32)
-        if board.matching_count == board.survivor_count:
-            copy_items(given, 0, summary, setup.odds_at, cells)
-        else:
-            odds_given_row(setup, tables, board, sets, given)
-        copy_items(out, setup.odds_given_row_at, given, 0, cells)
-        copy_items(out, setup.next_slot_odds_at, given, board.placed * setup.colors, setup.colors)
         out[np.uint64(setup.secrets_given_row_at)] = np.float32(board.matching_count) / np.float32(board.survivor_count)
         out[np.uint64(setup.secrets_given_row_at + 1)] = np.float32(1) / np.float32(board.matching_count)
 
@@ -103,9 +111,8 @@ def _write_history(setup: Record, board: Record, out: np.ndarray) -> None:
 def write_observation(known: Known, game: int, out: np.ndarray) -> None:
     """It is given what is known and not the secret, so it cannot leak."""
     setup, board = known.setup[0], known.boards[game]
-    for index in range(len(out)):
-        out[index] = 0
     if setup.history:
+        _clear(out)
         _write_history(setup, board, out)
     else:
         _write_belief(setup, known.tables, board, known.sets[game], known.summaries[game], out)
