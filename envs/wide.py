@@ -5,11 +5,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDE_WORDS = 4
 WIDE_BITS = 64 * WIDE_WORDS
 _VECTOR = ir.VectorType(ir.IntType(64), WIDE_WORDS)
+_POPCOUNT = f"llvm.ctpop.v{WIDE_WORDS}i64"
 
 
 class _WideType(types.Type):
@@ -49,6 +51,20 @@ def store_wide(typing: Any, words: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(words, value), build
+
+
+@intrinsic
+def count_wide_into(typing: Any, counters: Any, value: Any) -> Any:
+    """count_wide_into(counters, value): adds the set bits of each word to one of four uint64 counters."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, counters, arguments[0])
+        popcount = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), _POPCOUNT)
+        counted = builder.add(builder.load(address, align=8), builder.call(popcount, [arguments[1]]))
+        builder.store(counted, address, align=8)
+        return context.get_dummy_value()
+
+    return types.none(counters, value), build
 
 
 @intrinsic

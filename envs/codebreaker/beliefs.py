@@ -9,16 +9,25 @@ from typing import Any
 import numpy as np
 
 from cluegym.envs.bits import count_bits_into, lowest_bit, popcount, scratch
-from cluegym.envs.codebreaker.rules import MAX_COLORS, WORD_BITS
+from cluegym.envs.codebreaker.rules import MAX_COLORS, MAX_PEGS, WORD_BITS
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
 from cluegym.envs.compiled import Record, inlined, inner, returns_view
 from cluegym.envs.lanes import copy_items, empty_into
-from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, load_wide, spread_bit, store_wide
+from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, count_wide_into, load_wide, spread_bit, store_wide
 
 PEG_VALUES = MAX_COLORS + 1
 SURVIVORS, MATCHING = 0, 1
 """The two sets that each game has."""
+CLUES = (MAX_PEGS + 1) * (MAX_PEGS + 2) // 2
+_CLUE_WORDS = CLUES * WIDE_WORDS
+
+
+@inlined
+def clue_number(exact: int, misplaced: int) -> int:
+    """Numbers the clues without gaps, so that for any size the win comes last."""
+    total = exact + misplaced
+    return (total * (total + 1) >> 1) + exact
 
 
 @returns_view
@@ -44,14 +53,9 @@ def _keep(target: Record, index: int, bits: Any) -> int:
 
 
 @inlined
-def _sharing(planes: np.ndarray, chunk: int, word: np.uint64, wanted: int) -> Any:
-    """Which secrets of a chunk share exactly `wanted` bits with a packed word.
-
-    Each secret has a four-bit counter, spread over four wide values. It starts at 15 - wanted, so the secrets
-    sought end with all four bits set. A row has at most 10 pegs, so no counter gets there twice.
-    """
-    start = 15 - wanted
-    ones, twos, fours, eights = spread_bit(start, 0), spread_bit(start, 1), spread_bit(start, 2), spread_bit(start, 3)
+def _count_shared(planes: np.ndarray, chunk: int, word: np.uint64) -> Any:
+    """How many bits each secret of a chunk shares with a packed word, as four wide values: one for each digit."""
+    ones = twos = fours = eights = spread_bit(0, 0)
     while word:
         carry = load_wide(planes[np.uint64(lowest_bit(word)), np.uint64(chunk)])
         ones, carry = ones ^ carry, ones & carry
@@ -59,7 +63,39 @@ def _sharing(planes: np.ndarray, chunk: int, word: np.uint64, wanted: int) -> An
         fours, carry = fours ^ carry, fours & carry
         eights = eights ^ carry
         word &= word - np.uint64(1)
-    return ones & twos & fours & eights
+    return ones, twos, fours, eights
+
+
+@inlined
+def _equal(digits: Any, wanted: int) -> Any:
+    """Which secrets have this count."""
+    ones, twos, fours, eights = digits
+    low = (ones ^ spread_bit(wanted, 0)) | (twos ^ spread_bit(wanted, 1))
+    return ~(low | (fours ^ spread_bit(wanted, 2)) | (eights ^ spread_bit(wanted, 3)))
+
+
+@inlined
+def count_by_clue(
+    setup: Record, tables: Tables, secrets: np.ndarray, slots: np.uint64, counts: np.uint64, groups: np.ndarray
+) -> None:
+    """How many secrets of a set would give a packed row each clue, by `clue_number`."""
+    counters, with_exact = scratch(_CLUE_WORDS, np.uint64), scratch(_CLUE_WORDS, np.uint64)
+    clues = clue_number(setup.pegs, 0) + 1
+    for word in range(clues * WIDE_WORDS):
+        counters[word] = 0
+    for place in range(len(secrets)):
+        exacts = _count_shared(tables.planes[0], secrets[place].index, slots)
+        scoring = _count_shared(tables.planes[1], secrets[place].index, counts)
+        for total in range(setup.pegs + 1):
+            store_wide(with_exact[total * WIDE_WORDS :], _equal(exacts, total))
+            bits = load_wide(secrets[place].bits) & _equal(scoring, total)
+            for exact in range(total + 1):
+                counter = counters[np.uint64(clue_number(exact, total - exact) * WIDE_WORDS) :]
+                count_wide_into(counter, bits & load_wide(with_exact[exact * WIDE_WORDS :]))
+    for clue in range(clues):
+        groups[clue] = 0
+        for word in range(WIDE_WORDS):
+            groups[clue] += counters[clue * WIDE_WORDS + word]
 
 
 @inlined
@@ -71,8 +107,9 @@ def apply_clue(
     chunks = total = 0
     for place in range(len(source)):
         index = source[place].index
-        bits = load_wide(source[place].bits) & _sharing(tables.planes[0], index, slots, exact)
-        count = _keep(target[chunks], index, bits & _sharing(tables.planes[1], index, counts, exact + misplaced))
+        bits = load_wide(source[place].bits) & _equal(_count_shared(tables.planes[0], index, slots), exact)
+        bits = bits & _equal(_count_shared(tables.planes[1], index, counts), exact + misplaced)
+        count = _keep(target[chunks], index, bits)
         total += count
         chunks += count > 0
     board.survivor_chunks = chunks

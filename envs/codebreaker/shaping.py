@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from cluegym.envs.bits import lowest_bit, scratch
-from cluegym.envs.codebreaker.beliefs import PEG_VALUES, first_row_shape, survivors_of
-from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_of
+from cluegym.envs.bits import scratch
+from cluegym.envs.codebreaker.beliefs import (
+    CLUES,
+    PEG_VALUES,
+    clue_number,
+    count_by_clue,
+    first_row_shape,
+    survivors_of,
+)
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.compiled import Record, inlined, inner
-from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS
 
 SHAPINGS = (None, "information", "expected")
 NO_SHAPING, INFORMATION, EXPECTED = range(len(SHAPINGS))
-_COUNTS = MAX_PEGS + 1
-_CLUES = _COUNTS * _COUNTS
 
 
 @inlined
@@ -28,29 +31,23 @@ def expected_rows_to_go(
     """The mean of `rows_to_go` after the row about to be played, over the clues that it might get."""
     if board.played == setup.rows - 1:
         return 0.0
-    groups = scratch(_CLUES, np.int32)
-    for clue in range(_CLUES):
-        groups[clue] = 0
+    groups = scratch(CLUES, np.int32)
     if board.played == 0:
         tallies = tables.shape_tallies[first_row_shape(setup, tables, board, scratch(PEG_VALUES, np.int64))]
         for exact in range(setup.pegs + 1):
             for misplaced in range(setup.pegs + 1 - exact):
+                size = 0
                 for color in range(setup.colors):
-                    groups[exact * _COUNTS + misplaced] += tallies[exact, misplaced, 0, color]
+                    size += tallies[exact, misplaced, 0, color]
+                groups[clue_number(exact, misplaced)] = size
     else:
-        secrets = survivors_of(tables, board, sets)
-        for place in range(len(secrets)):
-            for word in range(WIDE_WORDS):
-                bits = secrets[place].bits[word]
-                while bits:
-                    packed = tables.packed[np.uint64(secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits))]
-                    exact, misplaced = clue_of(slots, counts, packed[0], packed[1])
-                    groups[np.uint64(exact * _COUNTS + misplaced)] += 1
-                    bits &= bits - np.uint64(1)
+        count_by_clue(setup, tables, survivors_of(tables, board, sets), slots, counts, groups)
     total = 0.0
-    for clue in range(setup.pegs * _COUNTS):  # all but the win
-        if groups[clue]:
-            total += groups[clue] * rows_to_go(groups[clue])
+    for exact in range(setup.pegs):  # all but the win
+        for misplaced in range(setup.pegs + 1 - exact):
+            group = groups[clue_number(exact, misplaced)]
+            if group:
+                total += group * rows_to_go(group)
     return total / board.survivor_count
 
 
