@@ -86,7 +86,10 @@ def _write_belief(
     cells, next_slot = setup.pegs * setup.colors, board.placed * setup.colors
     if board.matching_count == board.survivor_count:
         copy_items(out, setup.odds_given_row_at, summary, setup.odds_at, cells)
-        copy_items(out, setup.next_slot_odds_at, summary, setup.odds_at + next_slot, setup.colors)
+        if setup.colors > 1:
+            copy_items(out, setup.next_slot_odds_at, summary, setup.odds_at + next_slot, setup.colors)
+        else:  # with one color, the observation can end before a whole run does
+            out[setup.next_slot_odds_at] = 1
     elif board.matching_count:
         slots = scratch(_TALLY_ROOM, np.int32)
         tally_matching(setup, tables, board, sets, slots)
