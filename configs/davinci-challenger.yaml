@@ -1,6 +1,7 @@
 # Measures how exploitable one fixed agent is: --set opponents=AGENT
 env: Davinci-v0
 steps: 6_000_000
+start_from: trained  # from scratch, it can settle for less than the shipped policy wins
 opponents: [expert]
 n_epochs: 1
 gamma: 1.0

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from cluegym.agents.policy_file import BEST, LATEST
 from cluegym.envs.errors import InputError
 from cluegym.envs.files import write_atomically
+from cluegym.training.lock import take_lock
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values, as_yaml, load_recipe
 
@@ -57,15 +56,8 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Keeps other processes out. The system frees the lock however this one ends."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._lock, timeout=0).acquire()
-        except Timeout as error:
-            raise InputError(f"Another process is training in {self.path}.") from error
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
-        with lock:
+        """Keeps other processes out, and clears what a killed one left half written."""
+        with take_lock(self._lock, "training"):
             for name in (BEST, LATEST):
                 for partial in self.path.glob(f".{name}.*.partial"):
                     partial.unlink()

@@ -5,17 +5,16 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.files import decode_text, write_atomically
 from cluegym.training.folder import MAY_CHANGE_ON_RESUME
+from cluegym.training.lock import take_lock
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, as_values, load_recipe
 from cluegym.training.values import normal_key
@@ -199,15 +198,5 @@ class SweepFolder:
             raise InputError(f"{self.plan} is damaged ({type(error).__name__}: {error}).") from error
         raise InputError(f"{self.plan} has a format newer than this version's {FORMAT}. Upgrade cluegym.")
 
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        """Keeps other sweeps out. The system frees the lock however this process ends."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self._lock, timeout=0).acquire()
-        except Timeout as error:
-            raise InputError(f"Another process is running the sweep in {self.path}.") from error
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
-        with lock:
-            yield
+    def held(self) -> AbstractContextManager[Any]:
+        return take_lock(self._lock, "running the sweep")
