@@ -2,9 +2,9 @@
 env: CodeBreaker-Extreme-v0
 options: {shaping: expected}
 steps: 5_000_000
-width: 32
+width: 48
 batch_size: 512
-n_epochs: 1
+n_epochs: 2
 learning_rate: 6e-3
 ent_coef: 0.2
 gamma: 0.9
