@@ -41,9 +41,10 @@ def label(result: Result) -> str:
 
 
 def percent(rate: float, interval: Interval | None = None) -> str:
-    # A rate short of all or none is never rounded to it.
-    shown = min(max(100 * rate, 0.1), 99.9) if 0 < rate < 1 else 100 * rate
-    return f"{shown:.1f}%" + (f" ({100 * interval[0]:.1f}–{100 * interval[1]:.1f})" if interval else "")
+    shown = f"{100 * rate:.1f}%"
+    if 0 < rate < 1:  # a rate short of all or none is never rounded to it
+        shown = {"0.0%": "<0.1%", "100.0%": ">99.9%"}.get(shown, shown)
+    return shown + (f" ({100 * interval[0]:.1f}–{100 * interval[1]:.1f})" if interval else "")
 
 
 def with_margin(value: float, interval: Interval | None, digits: int) -> str:

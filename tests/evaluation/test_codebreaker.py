@@ -8,6 +8,7 @@ from PIL import Image
 import cluegym
 from cluegym import AgentError, InputError, evaluate
 from cluegym.envs.catalog import settings_for
+from cluegym.evaluation.tables import percent
 
 EASY = settings_for("easy").layout
 
@@ -163,3 +164,7 @@ def test_a_mistake_gets_one_clear_message(arguments, message, tmp_path, monkeypa
     with pytest.raises(InputError, match=message):
         evaluate(**{"env": "easy", "agents": "first"} | arguments)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_rate_short_of_all_or_none_is_not_rounded_to_it():
+    assert [percent(rate) for rate in (0, 1e-5, 0.001, 0.9999, 1)] == ["0.0%", "<0.1%", "0.1%", ">99.9%", "100.0%"]
