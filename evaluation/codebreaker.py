@@ -1,6 +1,5 @@
 """Plays an agent through Code Breaker games, and scores it."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from cluegym.envs.codebreaker.record import record_of
 from cluegym.envs.codebreaker.rules import Rules
 from cluegym.envs.errors import InputError
 from cluegym.envs.streams import hashed_seed
+from cluegym.evaluation.clock import working_seconds
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.regret import Reference, explain, reference
 from cluegym.evaluation.results import CodeBreakerResult, Report
@@ -93,9 +93,9 @@ def _play_batch(task: _Task, batch: CodeBreakerBatch, first: int) -> Games:
 
     moves, seconds = 0, 0.0
     while len(live):
-        started = time.perf_counter()
+        started = working_seconds()
         actions = ask(agent, batch.view(live), name_game)
-        seconds += time.perf_counter() - started
+        seconds += working_seconds() - started
         moves += len(live)
         if (refused := batch.first_refused(live, actions)) is not None:
             raise refused_move(agent, batch.settings, actions[refused], name_game(refused))

@@ -1,6 +1,5 @@
 """Plays Davinci agents through the same deals in every seating, and scores them."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from cluegym.envs.agent import Agent, View
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.record import records
 from cluegym.envs.streams import hashed_seed
+from cluegym.evaluation.clock import working_seconds
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.results import DavinciResult
 from cluegym.evaluation.runner import Runner, record_lines
@@ -50,9 +50,9 @@ class _Timed(Agent):
         self.moves, self.seconds = 0, 0.0
 
     def act(self, view: View) -> np.ndarray:
-        started = time.perf_counter()
+        started = working_seconds()
         actions = self.agent.act(view)
-        self.seconds += time.perf_counter() - started
+        self.seconds += working_seconds() - started
         self.moves += len(view)
         return actions
 

@@ -17,6 +17,7 @@ VALIDATION_SEED = "validation"
 BASELINES = {"codebreaker": ["consistent", "minimax", "entropy"], "davinci": ["consistent", "greedy", "expert"]}
 FINAL_DAVINCI_GAMES = 4000
 _MOST_SECRETS_FOR_BASELINES = 20_000
+_LEAST_RANDOM_GAMES = 10_000
 
 
 def measure_name(recipe: Recipe) -> str:
@@ -38,6 +39,8 @@ def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> fl
         from cluegym.evaluation.codebreaker import choose_secrets, play_secrets
 
         secrets = choose_secrets(settings.rules, min(recipe.eval_games, settings.rules.secret_count), VALIDATION_SEED)
+        if not agent.deterministic:  # by luck, a few dozen games can come out below the optimum
+            secrets = np.tile(secrets, -(-_LEAST_RANDOM_GAMES // len(secrets)))
         return float(play_secrets(entrant, secrets, VALIDATION_SEED, Runner()).rows.mean())
     from cluegym.evaluation.davinci import play_against
 

@@ -1,8 +1,10 @@
 import json
+import time
 
 import codebreaker_reference as reference
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 from PIL import Image
 
 import cluegym
@@ -168,3 +170,15 @@ def test_a_mistake_gets_one_clear_message(arguments, message, tmp_path, monkeypa
 
 def test_a_rate_short_of_all_or_none_is_not_rounded_to_it():
     assert [percent(rate) for rate in (0, 1e-5, 0.001, 0.9999, 1)] == ["0.0%", "<0.1%", "0.1%", ">99.9%", "100.0%"]
+
+
+def test_the_time_per_move_leaves_out_compiling():
+    def compiles(observation, mask):
+        if not waited:
+            with global_compiler_lock:
+                waited.append(time.sleep(0.3))
+        return lowest_possible(observation, mask)
+
+    waited, started = [], time.perf_counter()
+    (result,) = evaluate("easy", compiles, games=1)
+    assert 0 < result.seconds_per_move * 3 * result.total_rows < time.perf_counter() - started - 0.3

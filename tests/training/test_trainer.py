@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from cluegym import InputError, evaluate, train
 from cluegym.agents.policy_file import PolicyFile
-from cluegym.training import learner, load_recipe, make_vec_env, trainer
+from cluegym.training import learner, load_recipe, make_vec_env, scoring, trainer
 from cluegym.training.folder import RunFolder
 from cluegym.training.supervisor import Supervisor
 
@@ -184,3 +184,8 @@ def test_a_recipe_that_cannot_run_leaves_no_folder(changes, message, tmp_path):
     with pytest.raises(InputError, match=message):
         train(EASY, tmp_path / "run", overrides=changes)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_random_baselines_line_is_drawn_at_its_true_mean():
+    marks = scoring.curve_marks(load_recipe("codebreaker-easy"))
+    assert marks["optimum"] < marks["consistent"] == pytest.approx(3.30, abs=0.025)
