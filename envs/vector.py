@@ -18,6 +18,7 @@ class BatchEnv(VectorEnv):
     metadata = RENDER_METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     render_all = False
     """Set it to True for `render` to show the secret, or every seat's tiles."""
+    _renderer = Renderer(None)  # gymnasium 1.2 closes even an env whose arguments were refused
 
     def __init__(self, batch: Batch, render_mode: str | None, autoreset_mode: str | AutoresetMode) -> None:
         self.batch = batch
