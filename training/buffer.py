@@ -1,4 +1,4 @@
-"""MaskablePPO's rollout buffer without its copies."""
+"""MaskablePPO's rollout buffer without its copies, and with a scale on the rewards."""
 
 from collections.abc import Generator
 from typing import Any
@@ -10,6 +10,14 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableR
 
 class LeanRolloutBuffer(MaskableRolloutBuffer):
     """Keeps its arrays between rollouts, stores masks as bools rather than floats, and never transposes."""
+
+    def __init__(self, *arguments: Any, reward_scale: float = 1.0, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.reward_scale = reward_scale
+
+    def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: np.ndarray) -> None:
+        self.rewards *= self.reward_scale
+        super().compute_returns_and_advantage(last_values, dones)
 
     def reset(self) -> None:
         if not hasattr(self, "action_masks"):

@@ -44,6 +44,7 @@ def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePP
             recipe.learning_rate * remaining(recipe, share + recipe.rollout_steps / recipe.total_steps)
         ),
         rollout_buffer_class=LeanRolloutBuffer,
+        rollout_buffer_kwargs={"reward_scale": recipe.reward_scale},
         policy_kwargs={"width": recipe.width, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
         stats_window_size=1000,
         seed=hashed_seed("network", recipe.seed, first_step) % 2**32,

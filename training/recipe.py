@@ -65,6 +65,8 @@ class Recipe(BaseModel):
     """The discount for each step."""
     gae_lambda: Number = Field(0.8, ge=0, le=1)
     """How far advantages look ahead before they trust the value."""
+    reward_scale: Number = Field(1.0, gt=0)
+    """A factor on the rewards, for the learner only. It learns best when returns are near 1."""
     clip_range: Number = Field(0.2, gt=0)
     """PPO's limit on the change of an action's probability."""
     vf_coef: Number = Field(0.5, ge=0)

@@ -14,6 +14,7 @@ from cluegym.agents.policy_file import PolicyFile
 from cluegym.training import learner, load_recipe, make_vec_env, scoring, trainer
 from cluegym.training.folder import RunFolder
 from cluegym.training.supervisor import Supervisor
+from cluegym.training.trainer import prepare
 
 SHORT = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 16, "steps": 4096, "checkpoints": 4}
 EASY = {"env": "easy", "options": {"shaping": "expected"}, **SHORT}
@@ -189,3 +190,10 @@ def test_a_recipe_that_cannot_run_leaves_no_folder(changes, message, tmp_path):
 def test_a_random_baselines_line_is_drawn_at_its_true_mean():
     marks = scoring.curve_marks(load_recipe("codebreaker-easy"))
     assert marks["optimum"] < marks["consistent"] == pytest.approx(3.30, abs=0.025)
+
+
+def test_the_reward_scale_reaches_the_learner_and_not_the_reported_returns():
+    model, _ = prepare(load_recipe({"env": "easy", **SHORT, "n_steps": 32, "reward_scale": 0.25}), None)
+    model.learn(1)
+    assert set(model.rollout_buffer.rewards.ravel().tolist()) == {0, -0.25, -0.5}
+    assert min(episode["r"] for episode in model.ep_info_buffer) == -11
