@@ -10,6 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from cluegym.envs.agent import View
 from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, whole_number
+from cluegym.envs.memory import empty_observations
 from cluegym.envs.settings import Settings
 from cluegym.envs.streams import Seeds, seed_streams
 
@@ -98,7 +99,7 @@ class Batch(ABC):
 
     def new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
         """Uninitialised observations and masks."""
-        observations = np.empty((self.size, self.settings.layout.size), np.float32)
+        observations = empty_observations(self.size, self.settings.layout.size)
         return observations, np.empty((self.size, self.settings.action_count), np.int8)
 
     def checked_actions(self, actions: Any) -> np.ndarray:

@@ -46,7 +46,8 @@ def limited_to(count: int) -> Iterator[None]:
 def run_split(work: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
     """Calls `work(*arguments, start, stop)` on ranges that cover `range(count)`, side by side.
 
-    No thread gets fewer than `grain` items: waking one costs about 50 microseconds.
+    There is a thread for every `grain` items at most, since waking one costs about 50 microseconds. The last quarter
+    is handed out in pieces, so that a thread which woke late or had the harder games holds up no other.
     """
     global _pool
     threads = min(get_threads(), count // grain) if count >= 2 * grain else 1
@@ -55,10 +56,18 @@ def run_split(work: Callable[..., Any], count: int, grain: int, *arguments: Any)
         return
     if _pool is None:
         _pool = ThreadPoolExecutor(MAX_THREADS, "cluegym")
-    edges = [count * part // threads for part in range(threads + 1)]
-    others = [_pool.submit(work, *arguments, edges[part], edges[part + 1]) for part in range(1, threads)]
+    share = count // threads
+    first, piece = max(1, share * 3 // 4), max(1, share // 12)
+    rest = iter(range(threads * first, count, piece))
+
+    def take_part(thread: int) -> None:
+        work(*arguments, thread * first, (thread + 1) * first)
+        for start in rest:
+            work(*arguments, start, min(start + piece, count))
+
+    others = [_pool.submit(take_part, thread) for thread in range(1, threads)]
     try:
-        work(*arguments, 0, edges[1])
+        take_part(0)
     finally:
         wait(others)
     for other in others:

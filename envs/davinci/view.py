@@ -8,6 +8,7 @@ from cluegym.envs.agent import View
 from cluegym.envs.davinci import kernels
 from cluegym.envs.davinci.rules import BLACK, MAX_ROW, OVER, VALUES, WHITE
 from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.memory import empty_observations
 from cluegym.envs.threads import run_split
 
 
@@ -21,7 +22,7 @@ def show(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The seats' observations, masks and flat beliefs, of these three widths. A width of 0 leaves that one out."""
     count = len(states)
-    observations, masks = np.empty((count, widths[0]), np.float32), np.empty((count, widths[1]), np.int8)
+    observations, masks = empty_observations(count, widths[0]), np.empty((count, widths[1]), np.int8)
     outputs = observations, masks, np.zeros((count, widths[2]))
     run_split(kernels.show_games, count, thread_grain(settings), settings.setup, states, seats, *outputs)
     return outputs

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 
 import cluegym
 from cluegym import IllegalActionError, InputError
-from cluegym.envs.threads import limited_to
+from cluegym.envs.threads import limited_to, run_split
 
 VARIANTS = [
     ("CodeBreaker-Easy-v0", {"rows": 3, "shaping": "information"}),
@@ -147,3 +147,24 @@ def test_the_thread_setting_is_checked(monkeypatch):
         cluegym.get_threads()
     with pytest.raises(InputError, match="threads must be"):
         cluegym.set_threads(0)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 7])
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 101, 5000])
+def test_threads_take_each_item_once(count, threads):
+    taken = []
+    with limited_to(threads):
+        run_split(lambda start, stop: taken.extend(range(start, stop)), count, 1)
+    assert sorted(taken) == list(range(count))
+
+
+@pytest.mark.parametrize("env_id", ["CodeBreaker-Medium-v0", "Davinci-v0"])
+def test_a_large_observations_memory_is_reused_only_once_no_view_of_it_is_left(env_id):
+    envs = gymnasium.make_vec(env_id, 2**23 // gymnasium.make(env_id).observation_space.shape[0])
+    envs.reset(seed=0)
+    draws = np.zeros(envs.num_envs, np.int64)
+    kept = envs.step(draws)[0][-5:].T
+    as_it_was = kept.copy()
+    addresses = {envs.step(draws)[0].ctypes.data for _ in range(3)}
+    assert len(addresses) == 1
+    assert (kept == as_it_was).all()
