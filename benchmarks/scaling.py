@@ -7,14 +7,14 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from measuring import BATCH, print_table, rate, spread
+from measuring import BATCH, Replay, print_table, rate, spread
 from ours import COMPETENT, played
 
 import cluegym
 from cluegym.envs.catalog import env_id, settings_for
 
 NAMES = ("medium", "extreme", "davinci")
-ROUNDS = 5
+ROUNDS = 25
 
 
 def resident_megabytes() -> float:
@@ -42,17 +42,18 @@ def in_fresh_process(*arguments: object) -> list[float]:
         return pool.apply(memory_after, arguments)
 
 
+def two_threads_over_one(replay: Replay) -> float:
+    cluegym.set_threads(2)
+    on_two = rate(replay, time.perf_counter)
+    cluegym.set_threads(1)
+    return on_two / rate(replay, time.perf_counter)
+
+
 def scaling_row(name: str) -> list[str]:
     steps = 40 if name == "davinci" else 72
     small, large = (played(name, {}, games, True, steps) for games in (BATCH, 10 * BATCH))
-    speedups, growths = [], []
-    for _ in range(ROUNDS):
-        cluegym.set_threads(2)
-        on_two = rate(large, time.perf_counter)
-        cluegym.set_threads(1)
-        on_one = rate(large, time.perf_counter)
-        speedups.append(on_two / on_one)
-        growths.append(rate(small, time.perf_counter) / on_one)
+    speedups = [two_threads_over_one(large) for _ in range(ROUNDS)]
+    growths = [rate(small) / rate(large) for _ in range(ROUNDS)]
     early, late = in_fresh_process(name, BATCH, [200 * BATCH, 10_000_000])
     (tenfold,) = in_fresh_process(name, 10 * BATCH, [2000 * BATCH])
     return [name, spread(speedups), spread(growths), f"{tenfold / 10 / early:.2f}", f"{early:.0f}", f"{late:.0f}"]

@@ -102,7 +102,7 @@ class DavinciAECEnv(AECEnv):
             raise refusal(self.settings, action)
         self._action[0] = action
         if self.settings.mask == "legal":
-            forfeits = bool(_FIND_ILLEGAL.call(games.states, games.all_games, self._action, self._illegal))
+            forfeits = bool(_FIND_ILLEGAL.call(games.states, games.all_games, self._action, self._illegal, 0, 1))
         else:
             forfeits = bool(games.refused(games.all_games, self._action)[0])
         if forfeits:

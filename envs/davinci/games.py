@@ -18,7 +18,7 @@ from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.streams import Seeds, fresh_seed, seed_streams
 from cluegym.envs.threads import run_split
 
-_DEALING_GRAIN = 512
+_DEALING_GRAIN, _CHECKING_GRAIN = 256, 4096
 
 Indices = np.ndarray | Sequence[int]
 
@@ -106,7 +106,7 @@ class DavinciGames:
     def refused(self, games: np.ndarray, actions: np.ndarray, settings: DavinciSettings | None = None) -> np.ndarray:
         """Which int64 actions are outside the space, or masked under `settings`. A finished game refuses all."""
         refused = np.empty(len(games), np.bool_)
-        kernels.find_illegal(self.states, games, actions, refused)
+        run_split(kernels.find_illegal, len(games), _CHECKING_GRAIN, self.states, games, actions, refused)
         if (settings or self.settings).mask == "consistent":
             masks = self.view(games, settings).masks
             refused |= masks[np.arange(len(games)), np.where(refused, 0, actions)] == 0
@@ -124,7 +124,7 @@ class DavinciGames:
         if len(np.unique(games)) < len(games):
             raise InputError("Give each game at most once.")
         illegal = np.empty(len(games), np.bool_)
-        if kernels.find_illegal(self.states, games, actions, illegal):
+        if kernels.find_illegal(self.states, games, actions, illegal, 0, len(games)):
             game, action = int(games[illegal][0]), int(actions[illegal][0])
             raise refusal(self.settings, action, game if self.size > 1 else None) if self.live[game] else reset_needed()
         self.advance(games, actions, skip_forced)

@@ -30,10 +30,12 @@ def start_games(states: np.ndarray, tables: np.ndarray, games: np.ndarray, first
 
 
 @kernel
-def find_illegal(states: np.ndarray, games: np.ndarray, actions: np.ndarray, illegal: np.ndarray) -> int:
+def find_illegal(
+    states: np.ndarray, games: np.ndarray, actions: np.ndarray, illegal: np.ndarray, start: int, stop: int
+) -> int:
     """Marks the actions that break the rules, and counts them."""
     count = 0
-    for index in range(len(games)):
+    for index in range(start, stop):
         illegal[index] = not is_legal(states[games[index]], actions[index])
         count += illegal[index]
     return count

@@ -30,7 +30,7 @@ def show(
 
 def offer_first_move(masks: np.ndarray, finished: np.ndarray) -> None:
     """Gives finished games the mask of a new game's first move."""
-    masks[finished, BLACK : WHITE + 1] = 1
+    masks[finished.nonzero()[0], BLACK : WHITE + 1] = 1
 
 
 class DavinciView(View):
