@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 	$(BIN)/cluegym tournament Davinci-v0 --games 1000 --agent consistent --agent greedy --agent expert --agent trained
 
 test: lint types
-	$(BIN)/pytest -n 2 --dist loadfile -rs
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -rs
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -107,7 +107,7 @@ def policy_table(policies: dict[str, PolicyFile]) -> str:
 
 def replace(file: Path, name: str, text: str) -> None:
     pattern = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    write_atomically(file, pattern.sub(lambda _: text, file.read_text("utf-8")))
+    write_atomically(file, pattern.sub(lambda _: text, file.read_text("utf-8"), count=1))
 
 
 def draw(policies: dict[str, PolicyFile], columns: int, size: tuple[float, float], name: str) -> None:

@@ -109,7 +109,8 @@ def draw_curves(
     margin = 0.15 * (high - low) or 0.05
     axes.set_ylim(low - margin, high + margin)
     text_height = -np.inf
-    for name, score in sorted(marks.items(), key=lambda mark: mark[1]):
+    for score in sorted(set(marks.values())):
+        name = " = ".join(name for name in marks if marks[name] == score)
         axes.axhline(score, color="0.35", linestyle=":", linewidth=1)
         text_height = max(score, text_height + 0.45 * margin)
         axes.text(1.01, text_height, _short(name), transform=axes.get_yaxis_transform(), va="center", fontsize=9)

@@ -12,3 +12,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The sweeps take the longest, so they start first and the other core does the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_sweep.py")

@@ -50,3 +50,11 @@ def test_a_policy_was_made_by_the_recipe_of_its_name(file):
 
 def test_the_policies_take_under_five_megabytes():
     assert 0 < sum(file.stat().st_size for file in FOLDER.iterdir()) < 5e6
+
+
+def test_the_page_lists_each_policy_and_rebuilding_one_table_leaves_the_rest(tmp_path):
+    assert all(f"\n| `{file.stem}` | " in RESULTS["PAGE"].read_text("utf-8") for file in FOLDER.iterdir())
+    page, rest = tmp_path / "page.md", "<!-- end -->\nText\n<!-- policies -->\n<!-- end -->\n"
+    page.write_text(f"<!-- scores -->\n{rest}")
+    RESULTS["replace"](page, "scores", "table\n")
+    assert page.read_text() == f"<!-- scores -->\ntable\n{rest}"
