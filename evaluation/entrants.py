@@ -1,10 +1,11 @@
 """The agents of one evaluation, each with a name of its own and the settings that it plays under."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cluegym.agents import load_agent
+from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
 from cluegym.envs.errors import InputError
 from cluegym.envs.settings import Settings
@@ -28,11 +29,7 @@ class Entrant:
 
 def entrants_for(agents: Any, settings: Settings, options: Mapping[str, Any]) -> list[Entrant]:
     """Loads one agent, a list of them, or a dict of them by name. A saved policy brings its own encoding."""
-    if isinstance(agents, Mapping):
-        named = [(str(name), agent) for name, agent in agents.items()]
-    else:
-        is_list = isinstance(agents, Sequence) and not isinstance(agents, str)
-        named = [("", agent) for agent in (agents if is_list else [agents])]
+    named = with_names(agents)
     if not named:
         raise InputError("Give at least one agent.")
     entrants: list[Entrant] = []
@@ -48,6 +45,11 @@ def entrants_for(agents: Any, settings: Settings, options: Mapping[str, Any]) ->
     return entrants
 
 
+def as_opponent(agent: Agent, settings: Settings) -> Entrant:
+    """As in the env, an opponent plays under the legal mask unless it brings its own."""
+    return Entrant(agent.name, agent, settings.replace(mask="legal").replace(**agent.encoding))
+
+
 def with_control(entrants: list[Entrant]) -> list[Entrant]:
     """Adds a random agent under the consistent mask if any agent has that help, to show what the mask alone does."""
     helped = [entrant for entrant in entrants if entrant.settings.mask == "consistent"]
@@ -58,6 +60,4 @@ def with_control(entrants: list[Entrant]) -> list[Entrant]:
 
 
 def _unused(name: str, entrants: list[Entrant]) -> str:
-    taken = {entrant.name for entrant in entrants}
-    candidates = (f"{name} ({number})" if number > 1 else name for number in range(1, len(taken) + 2))
-    return next(candidate for candidate in candidates if candidate not in taken)
+    return unused_name(name, {entrant.name for entrant in entrants})

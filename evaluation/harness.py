@@ -9,7 +9,7 @@ from typing import Any
 from cluegym.envs.catalog import env_id, settings_for
 from cluegym.envs.errors import InputError, unknown, whole_number
 from cluegym.envs.files import atomic_file, check_outputs
-from cluegym.evaluation.entrants import Entrant, entrants_for, with_control
+from cluegym.evaluation.entrants import Entrant, as_opponent, entrants_for, with_control
 from cluegym.evaluation.results import Report
 from cluegym.evaluation.runner import Runner
 
@@ -135,7 +135,7 @@ def _tables(agents: int, players: int) -> list[tuple[int, ...]]:
 
 
 def _opponents(opponents: Any, settings: Any) -> list[Entrant]:
-    """One entrant for each other seat. As in the env, they play under the legal mask."""
+    """One entrant for each other seat."""
     from cluegym.agents.opponents import DEFAULT_OPPONENTS, load_opponents
     from cluegym.envs.davinci.opponents import mixtures_of
 
@@ -144,8 +144,7 @@ def _opponents(opponents: Any, settings: Any) -> list[Entrant]:
     )
     if any(len(mixture.agents) > 1 for mixture in mixtures):
         raise InputError("evaluate needs a fixed agent in each seat, not a mixture. Evaluate against each in turn.")
-    agents = [mixture.agents[0] for mixture in mixtures]
-    return [Entrant(agent.name, agent, settings.replace(mask="legal").replace(**agent.encoding)) for agent in agents]
+    return [as_opponent(mixture.agents[0], settings) for mixture in mixtures]
 
 
 @contextmanager

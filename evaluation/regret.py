@@ -9,9 +9,8 @@ from cluegym.agents.codebreaker.known import affordable_guesses, quick_proof, sh
 from cluegym.agents.codebreaker.memo import new_memo
 from cluegym.agents.codebreaker.problem import EXACT, new_search, why_too_large
 from cluegym.agents.codebreaker.search import least_total, set_board
-from cluegym.agents.codebreaker.solution import plain_row
 from cluegym.agents.codebreaker.space import row_count
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
 
 _WIDE_UP_TO_PAIRS = 10**9
@@ -26,9 +25,6 @@ class Reference:
     lower_bound: int
     """No strategy totals less, with blanks or without."""
     proven: bool
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)

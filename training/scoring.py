@@ -8,7 +8,7 @@ from cluegym.agents import load_agent
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import settings_for
 from cluegym.evaluation import Report, evaluate
-from cluegym.evaluation.entrants import Entrant
+from cluegym.evaluation.entrants import Entrant, as_opponent
 from cluegym.evaluation.runner import Runner
 from cluegym.training.recipe import Recipe
 
@@ -46,8 +46,7 @@ def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> fl
 
     rates = []
     for opponent in dict.fromkeys(opponents):
-        rivals = [Entrant(opponent.name, opponent, settings.replace(mask="legal").replace(**opponent.encoding))]
-        rivals *= settings.players - 1
+        rivals = [as_opponent(opponent, settings)] * (settings.players - 1)
         rates.append(play_against(entrant, rivals, recipe.eval_games, VALIDATION_SEED, Runner()).win_rate)
     return float(np.mean(rates))
 

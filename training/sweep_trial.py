@@ -12,7 +12,6 @@ from pathlib import Path
 from cluegym.envs.errors import InputError
 from cluegym.envs.files import write_atomically
 from cluegym.evaluation.ray_session import Caller, one_line
-from cluegym.training import scoring
 from cluegym.training.folder import RunFolder
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values
@@ -41,8 +40,7 @@ class Outcome:
         result, opponents = run.report[0], run.report.opponents
         score = result.mean_rows if opponents is None else result.win_rate
         measure = "mean rows" if opponents is None else f"win rate against {run.recipe.opponents[0]}"
-        marks = scoring.curve_marks(run.recipe)
-        return cls(run.recipe.total_steps, score, measure, result.assists, run.curve, marks)
+        return cls(run.recipe.total_steps, score, measure, result.assists, run.curve, run.marks)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,8 @@ class Run:
     """The steps and the score of each evaluation during training."""
     report: Report
     """The best checkpoint, first, beside the baselines."""
+    marks: dict[str, float]
+    """The scores of the baselines and the best known play, on the curve's own games."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -195,4 +197,4 @@ def _conclude(recipe: Recipe, folder: RunFolder) -> Run:
     curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
     curves, marks = {"learner": list(np.array(curve).T)}, scoring.curve_marks(recipe)
     plot_curves(recipe.env, curves, marks, scoring.measure_name(recipe), folder.curve)
-    return Run(folder.path, recipe, curve, report)
+    return Run(folder.path, recipe, curve, report, marks)

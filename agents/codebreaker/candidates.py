@@ -9,7 +9,6 @@ from cluegym.agents.codebreaker.lanes import LANES
 from cluegym.agents.codebreaker.problem import EXACT, MAX_WIDTH, Search
 from cluegym.agents.codebreaker.space import (
     CODE_BITS,
-    clue_count,
     is_standard_mix,
     is_standard_row,
     read_row,
@@ -19,7 +18,7 @@ from cluegym.agents.codebreaker.space import (
 )
 from cluegym.agents.codebreaker.weighing import TIE, Scale, fill_tray, set_floors, weigh_mix, weigh_row
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS
+from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_count
 from cluegym.envs.compiled import inlined, inner, returns_view
 
 LIGHTEST_POSSIBLE, LIGHTEST, ALL_WITHIN, SHORTLIST = range(4)

@@ -8,10 +8,9 @@ import numpy as np
 
 from cluegym.agents.codebreaker.best import StrategyAgent
 from cluegym.agents.codebreaker.known import quick_proof, shipped_solution
-from cluegym.agents.codebreaker.solution import plain_row
 from cluegym.agents.codebreaker.solving import code_breaker_settings
 from cluegym.agents.codebreaker.typed import read_move
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError
 
 LISTED_SECRETS = 20

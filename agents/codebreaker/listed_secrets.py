@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from cluegym.envs.codebreaker.rules import clue_count
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 
 _HIDDEN = 32
@@ -20,7 +21,7 @@ class ListedSecrets(nn.Module):
         super().__init__()
         self.settings = settings
         self.register_buffer("secrets", torch.from_numpy(settings.rules.secrets.copy()), persistent=False)
-        self.overlap_kinds = (settings.pegs + 1) * (settings.pegs + 2) // 2
+        self.overlap_kinds = clue_count(settings.pegs)
         self.hidden = nn.Linear(2 * self.overlap_kinds, _HIDDEN)
         self.out = nn.Linear(_HIDDEN, features)
 

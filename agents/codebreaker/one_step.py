@@ -7,7 +7,6 @@ import numpy as np
 
 from cluegym.agents.codebreaker.space import (
     Space,
-    clue_count,
     copy_row,
     is_standard_mix,
     is_standard_row,
@@ -30,7 +29,7 @@ from cluegym.agents.codebreaker.weighing import (
     weigh_row,
 )
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, pack_row
+from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, clue_count, pack_row
 from cluegym.envs.compiled import Record, inlined, inner, kernel
 from cluegym.envs.threads import run_split
 

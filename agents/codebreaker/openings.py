@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cluegym.agents.codebreaker.space import Guesses, clue_number, space_of
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.agents.codebreaker.space import Guesses, space_of
+from cluegym.envs.codebreaker.rules import Rules, clue_number
 
 
 @dataclass

@@ -16,18 +16,10 @@ from cluegym.agents.codebreaker.candidates import (
 )
 from cluegym.agents.codebreaker.memo import NO_ROW, Key, key_of, recall, remember
 from cluegym.agents.codebreaker.problem import STOPPED, UNBOUNDED, Search
-from cluegym.agents.codebreaker.space import (
-    CODE_BITS,
-    MAX_CLUES,
-    clue_between,
-    clue_count,
-    colors_in,
-    decode_row,
-    row_code,
-)
+from cluegym.agents.codebreaker.space import CODE_BITS, clue_between, colors_in, decode_row, row_code
 from cluegym.agents.codebreaker.symmetry import empty_board_symmetries, has_lower_twin, keep_symmetries
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS, pack_row
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_PEGS, clue_count, pack_row
 from cluegym.envs.compiled import inlined, inner, kernel
 
 _PROBED_FROM = 12

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.files import write_atomically
 
@@ -141,7 +141,3 @@ def read_solution(path: str | Path) -> Solution:
 
 def wins_by_rows(wins: list[int]) -> dict[int, int]:
     return {rows: count for rows, count in enumerate(wins, 1) if count}
-
-
-def plain_row(rules: Rules, row: np.ndarray) -> list[int | None]:
-    return [None if color == rules.colors else color for color in row.tolist()]

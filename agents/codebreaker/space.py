@@ -12,15 +12,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cluegym.agents.codebreaker.lanes import LANES
-from cluegym.envs.bits import lowest_bit, popcount, scratch
-from cluegym.envs.codebreaker.rules import MAX_COLORS, MAX_PEGS, Rules
+from cluegym.envs.bits import lowest_bit, scratch
+from cluegym.envs.codebreaker.rules import MAX_PEGS, PEG_VALUES, Rules, clue_number, clue_of
 from cluegym.envs.compiled import Record, inlined, kernel
 
 Guesses = Literal["all", "full", "secrets"]
 """The rows to choose from: every legal row, those without a blank, or those that obey the secret's repeat limit."""
 
-MAX_CLUES = (MAX_PEGS + 1) * (MAX_PEGS + 2) // 2
-PEG_VALUES = MAX_COLORS + 1
 CODE_BITS = 29
 """Enough for any `row_code`: no size has more than 7 ** 10."""
 
@@ -146,22 +144,10 @@ def colors_in(row: np.ndarray, length: int) -> int:
 
 
 @inlined
-def clue_number(exact: int, misplaced: int) -> int:
-    """Numbers the clues by the pegs that score, then by the exact ones. The winning clue comes last."""
-    scoring = exact + misplaced
-    return (scoring * (scoring + 1) >> 1) + exact
-
-
-@inlined
-def clue_count(pegs: int) -> int:
-    return clue_number(pegs, 0) + 1
-
-
-@inlined
 def clue_between(slots: np.uint64, counts: np.uint64, secret_slots: np.uint64, secret_counts: np.uint64) -> np.uint64:
     """The `clue_number` for two packed rows. Unsigned, so that indexing with it needs no test for a negative."""
-    exact = popcount(slots & secret_slots)
-    return np.uint64(clue_number(exact, popcount(counts & secret_counts) - exact))
+    exact, misplaced = clue_of(slots, counts, secret_slots, secret_counts)
+    return np.uint64(clue_number(exact, misplaced))
 
 
 @inlined

@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from cluegym.agents.codebreaker.search import is_trivial
-from cluegym.agents.codebreaker.space import MAX_CLUES, Space, clue_between, clue_count, space_of
+from cluegym.agents.codebreaker.space import Space, clue_between, space_of
 from cluegym.agents.codebreaker.tree import FULL, Tree, child_of
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import Rules, pack_row
+from cluegym.envs.codebreaker.rules import MAX_CLUES, Rules, clue_count, pack_row
 from cluegym.envs.compiled import kernel
 from cluegym.envs.errors import InputError
 

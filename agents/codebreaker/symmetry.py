@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from cluegym.agents.codebreaker.space import PEG_VALUES, Space, row_code, standardize
+from cluegym.agents.codebreaker.space import Space, row_code, standardize
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS
+from cluegym.envs.codebreaker.rules import MAX_PEGS, PEG_VALUES
 from cluegym.envs.compiled import inlined
 
 MAX_SYMMETRIES = 720

@@ -4,17 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cluegym.agents.codebreaker.space import (
-    CODE_BITS,
-    MAX_CLUES,
-    Space,
-    clue_between,
-    clue_number,
-    colors_in,
-    row_code,
-)
+from cluegym.agents.codebreaker.space import CODE_BITS, Space, clue_between, colors_in, row_code
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, pack_row
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_PEGS, Rules, clue_number, pack_row
 from cluegym.envs.compiled import inlined, inner, kernel
 from cluegym.envs.streams import mix
 

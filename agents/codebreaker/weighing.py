@@ -14,9 +14,9 @@ from cluegym.agents.codebreaker.lanes import (
     tile_lanes,
     widen_into,
 )
-from cluegym.agents.codebreaker.space import MAX_CLUES, Space, clue_between, clue_count
+from cluegym.agents.codebreaker.space import Space, clue_between
 from cluegym.envs.bits import lowest_bit, popcount, scratch
-from cluegym.envs.codebreaker.rules import MAX_PEGS
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_PEGS, clue_count
 from cluegym.envs.compiled import Record, inlined, inner
 
 TIE = 1e-7

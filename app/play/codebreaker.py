@@ -12,7 +12,7 @@ from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.picture import PEG_PAINTS
 from cluegym.envs.codebreaker.position import Position
 from cluegym.envs.codebreaker.record import play_row, record_of
-from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules
+from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.play.roster import Roster
 from cluegym.play.table import Table, chosen_action, likeliest_moves
@@ -40,8 +40,8 @@ class CodeBreakerTable(Table):
 
     def _move_of(self, action: int) -> dict[str, Any]:
         rules = self.settings.rules
-        pegs = rules.row_of(action).tolist() if self.settings.action_mode == "row" else [action]
-        return {"guess": [None if peg == rules.colors else peg for peg in pegs]}
+        pegs = rules.row_of(action) if self.settings.action_mode == "row" else np.array([action])
+        return {"guess": plain_row(rules, pegs)}
 
     def _play(self, move: Mapping[str, Any]) -> None:
         play_row(self.batch, move.get("guess"))

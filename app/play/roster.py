@@ -2,12 +2,12 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from cluegym.agents import built_in_names, load_agent
+from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import GAMES, settings_for
 from cluegym.envs.codebreaker.levels import LEVELS
@@ -30,12 +30,8 @@ class Roster:
         }
         self._built_in = list(dict.fromkeys(name for game in GAMES for name in built_in_names(game)))
         self._named: list[str] = []
-        if isinstance(agents, Mapping):
-            for name, agent in agents.items():
-                self._enrol(agent, str(name))
-        else:
-            for agent in agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]:
-                self._enrol(agent, None)
+        for name, agent in with_names(agents):
+            self._enrol(agent, name)
 
     def _enrol(self, given: Any, name: str | None) -> None:
         if name is None and isinstance(given, str) and given.strip().lower() in self._built_in:
@@ -53,9 +49,7 @@ class Roster:
                 nearest = unknown("agent", given, self._built_in)
                 raise InputError(f"{nearest} Or give a run folder, a saved model or module:attribute.")
             raise errors[0]
-        name = name or next(iter(fitting.values())).name
-        numbered = (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
-        unused = next(each for each in numbered if each not in (*self._built_in, *self._named))
+        unused = unused_name(name or next(iter(fitting.values())).name, {*self._built_in, *self._named})
         self._named.append(unused)
         for variant, agent in fitting.items():
             self._agents[variant][unused] = agent

@@ -1,6 +1,5 @@
 """The requests that the page makes."""
 
-import json
 import secrets
 import threading
 from collections import OrderedDict
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
 from cluegym.envs.errors import InputError
+from cluegym.evaluation.runner import record_lines
 from cluegym.play import codebreaker, davinci
 from cluegym.play.gif import gif_of
 from cluegym.play.guard import guard, refusal
@@ -78,7 +78,7 @@ def _refuse_malformed(_: Request, error: RequestValidationError) -> Response:
     return refusal(400, f"The request's {where} is malformed: {fault['msg']}.")
 
 
-def _download(content: bytes | str, name: str, media_type: str) -> Response:
+def _download(content: bytes, name: str, media_type: str) -> Response:
     return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
@@ -130,8 +130,7 @@ def _add_tables(app: FastAPI, roster: Roster) -> None:
     def record(key: str) -> Response:
         with lock:
             written = find(key).records()
-        lines = "".join(json.dumps(each) + "\n" for each in written)
-        return _download(lines, f"{written[0]['game']}-{key}.jsonl", "application/jsonl")
+        return _download(record_lines(written), f"{written[0]['game']}-{key}.jsonl", "application/jsonl")
 
 
 def _add_records(app: FastAPI, records: RecordFile) -> None:

@@ -9,6 +9,7 @@ from cluegym.envs.batch import Batch, Step, refusal, reset_needed
 from cluegym.envs.codebreaker import kernels
 from cluegym.envs.codebreaker.engine import ANY_SECRET
 from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.rules import plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.shaping import SHAPINGS
 from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
@@ -105,12 +106,12 @@ class CodeBreakerBatch(Batch):
         """One game as plain values. The secret is in it once the game is over, or with `reveal`."""
         board, rules = self.boards[game], self.settings.rules
         played = board["played"]
-        rows = [[None if color == rules.colors else color for color in row] for row in board["guesses"].tolist()]
+        guesses = board["guesses"]
         return Position(
             rules=rules,
-            guesses=[row[: rules.pegs] for row in rows[:played]],
+            guesses=[plain_row(rules, row) for row in guesses[:played, : rules.pegs]],
             clues=[(exact, misplaced) for exact, misplaced in board["clues"][:played].tolist()],
-            row=rows[played][: board["placed"]],
+            row=plain_row(rules, guesses[played, : board["placed"]]),
             over=not board["live"],
             won=bool(board["won"]),
             forfeited=bool(board["forfeited"]),

@@ -9,25 +9,16 @@ from typing import Any
 import numpy as np
 
 from cluegym.envs.bits import count_bits_into, lowest_bit, popcount, scratch
-from cluegym.envs.codebreaker.rules import MAX_COLORS, MAX_PEGS, WORD_BITS
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.codebreaker.tables import prefix_number, shape_digit
 from cluegym.envs.compiled import Record, inlined, inner, returns_view
 from cluegym.envs.lanes import copy_items, empty_into
 from cluegym.envs.wide import WIDE_BITS, WIDE_WORDS, count_wide_into, load_wide, spread_bit, store_wide
 
-PEG_VALUES = MAX_COLORS + 1
 SURVIVORS, MATCHING = 0, 1
 """The two sets that each game has."""
-CLUES = (MAX_PEGS + 1) * (MAX_PEGS + 2) // 2
-_CLUE_WORDS = CLUES * WIDE_WORDS
-
-
-@inlined
-def clue_number(exact: int, misplaced: int) -> int:
-    """Numbers the clues without gaps, so that for any size the win comes last."""
-    total = exact + misplaced
-    return (total * (total + 1) >> 1) + exact
+_CLUE_WORDS = MAX_CLUES * WIDE_WORDS
 
 
 @returns_view
@@ -80,7 +71,7 @@ def count_by_clue(
 ) -> None:
     """How many secrets of a set would give a packed row each clue, by `clue_number`."""
     counters, with_exact = scratch(_CLUE_WORDS, np.uint64), scratch(_CLUE_WORDS, np.uint64)
-    clues = clue_number(setup.pegs, 0) + 1
+    clues = clue_count(setup.pegs)
     for word in range(clues * WIDE_WORDS):
         counters[word] = 0
     for place in range(len(secrets)):

@@ -19,6 +19,8 @@ COLOR_NAMES = (
 )
 MAX_COLORS = len(COLOR_NAMES)
 MAX_PEGS = 10
+MAX_CLUES = (MAX_PEGS + 1) * (MAX_PEGS + 2) // 2
+PEG_VALUES = MAX_COLORS + 1
 MAX_ROWS = 100
 MAX_SECRETS = 2**21
 WORD_BITS = 64
@@ -108,6 +110,11 @@ class Rules:
         return " ".join(self.peg_text(color) for color in row)
 
 
+def plain_row(rules: Rules, row: np.ndarray) -> list[int | None]:
+    """As records and results give it, with None for a blank."""
+    return [None if color == rules.colors else color for color in row.tolist()]
+
+
 @lru_cache(maxsize=8)
 def _all_secrets(pegs: int, colors: int, max_repeats: int) -> np.ndarray:
     rows = np.zeros((1, 0), np.int8)
@@ -134,6 +141,18 @@ def pack_row(row: np.ndarray, pegs: int, colors: int, max_repeats: int) -> tuple
             # Adding a field's lowest bit to a unary count sets the next bit up.
             counts |= (counts & own) + (np.uint64(1) << np.uint64(color * max_repeats)) & own
     return slots, counts
+
+
+@inlined
+def clue_number(exact: int, misplaced: int) -> int:
+    """Numbers the clues by the pegs that score, then by the exact ones. The winning clue comes last."""
+    scoring = exact + misplaced
+    return (scoring * (scoring + 1) >> 1) + exact
+
+
+@inlined
+def clue_count(pegs: int) -> int:
+    return clue_number(pegs, 0) + 1
 
 
 @inlined

@@ -3,14 +3,8 @@
 import numpy as np
 
 from cluegym.envs.bits import scratch
-from cluegym.envs.codebreaker.beliefs import (
-    CLUES,
-    PEG_VALUES,
-    clue_number,
-    count_by_clue,
-    first_row_shape,
-    survivors_of,
-)
+from cluegym.envs.codebreaker.beliefs import count_by_clue, first_row_shape, survivors_of
+from cluegym.envs.codebreaker.rules import MAX_CLUES, PEG_VALUES, clue_number
 from cluegym.envs.codebreaker.state import Tables
 from cluegym.envs.compiled import Record, inlined, inner
 
@@ -31,7 +25,7 @@ def expected_rows_to_go(
     """The mean of `rows_to_go` after the row about to be played, over the clues that it might get."""
     if board.played == setup.rows - 1:
         return 0.0
-    groups = scratch(CLUES, np.int32)
+    groups = scratch(MAX_CLUES, np.int32)
     if board.played == 0:
         tallies = tables.shape_tallies[first_row_shape(setup, tables, board, scratch(PEG_VALUES, np.int64))]
         for exact in range(setup.pegs + 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cluegym.envs.davinci.position import Position, Tile
 from cluegym.envs.davinci.rules import COLOR_NAMES, DASH, MATCH_GAMES
-from cluegym.envs.davinci.text import TASKS, move_text
+from cluegym.envs.davinci.text import move_text, status_text
 from cluegym.envs.drawing import GOLD, INK, LIT, MUTED, PANEL, PAPER, Canvas
 
 _WIDTH, _MARGIN, _HEADER, _SEAT, _FOOTER = 720, 20, 60, 124, 62
@@ -24,21 +24,13 @@ def board_picture(position: Position, names: Sequence[str] | None = None, scale:
     _pool(canvas, position)
     for seat in range(position.players):
         _seat(canvas, position, seat, names[seat] if names else None, _HEADER + seat * _SEAT)
-    canvas.text(_MARGIN, bottom + 14, _status(position), 16, GOLD if position.over else PAPER)
+    canvas.text(_MARGIN, bottom + 14, status_text(position), 16, GOLD if position.over else PAPER)
     if position.moves:
         canvas.text(_MARGIN, bottom + 38, _last_move(position), 13, MUTED, room=570)
     canvas.box(_WIDTH - 90, bottom + 5, 14, 18, 4, GOLD)
     canvas.box(_WIDTH - 88, bottom + 7, 10, 14, 2, PANEL)
     canvas.text(_WIDTH - _MARGIN, bottom + 14, "face up", 13, MUTED, align=1)
     return canvas.pixels()
-
-
-def _status(position: Position) -> str:
-    if position.forfeiter is not None:
-        return f"Seat {position.forfeiter} forfeited"
-    if position.over:
-        return f"Seat{'s' if len(position.winners) > 1 else ''} {' and '.join(map(str, position.winners))} won"
-    return f"Seat {position.mover} to {TASKS[position.phase]}"
 
 
 def _last_move(position: Position) -> str:

@@ -33,7 +33,8 @@ def board_text(position: Position) -> str:
     lines.append(f"Pool: {position.pool[0]} black, {position.pool[1]} white")
     if guesses := [move for move in position.moves if "target" in move]:
         lines.append(f"Last guess: seat {guesses[-1]['seat']} {move_text(guesses[-1])}")
-    return "\n".join([*lines, _status(position)]) + "\n"
+    holding = f", holding {_tile_text(position.hand).strip()}" if position.hand else ""
+    return "\n".join([*lines, f"{status_text(position)}{holding}."]) + "\n"
 
 
 def move_text(move: dict[str, Any]) -> str:
@@ -53,10 +54,9 @@ def _tile_text(tile: Tile) -> str:
     return f" {tile.name}" if tile.face_up else f"[{tile.name}]"
 
 
-def _status(position: Position) -> str:
+def status_text(position: Position) -> str:
     if position.forfeiter is not None:
-        return f"Seat {position.forfeiter} forfeited."
+        return f"Seat {position.forfeiter} forfeited"
     if position.over:
-        return f"Seat{'s' if len(position.winners) > 1 else ''} {' and '.join(map(str, position.winners))} won."
-    holding = f", holding {_tile_text(position.hand).strip()}" if position.hand else ""
-    return f"Seat {position.mover} to {TASKS[position.phase]}{holding}."
+        return f"Seat{'s' if len(position.winners) > 1 else ''} {' and '.join(map(str, position.winners))} won"
+    return f"Seat {position.mover} to {TASKS[position.phase]}"
