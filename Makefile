@@ -3,26 +3,31 @@ VENV := .venv
 PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
+LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint types bench results
+.PHONY: demo test lint types links bench results
 
-demo: $(VENV)/.installed
+demo: links $(VENV)/.installed
 	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
 	$(BIN)/cluegym tournament Davinci-v0 --games 1000 --agent consistent --agent greedy --agent expert --agent trained
 
-test: lint types
+test: links lint types
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -rs
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy cannot follow the folder mapping of pyproject.toml, so it reads a tree of links laid out like the wheel.
-types: $(VENV)/.installed-dev
-	@tree=$$(mktemp -d) && mkdir $$tree/cluegym && ln -s "$(CURDIR)"/app/* $$tree/cluegym && \
-	for folder in $(FOLDERS); do ln -s "$(CURDIR)/$$folder" $$tree/cluegym; done && \
-	MYPYPATH=$$tree $(BIN)/mypy -p cluegym; status=$$?; rm -r $$tree; exit $$status
+types: links $(VENV)/.installed-dev
+	$(BIN)/mypy
+
+# Editors and mypy cannot follow the folder mapping of pyproject.toml, so they read links laid out like the wheel.
+links: $(LINKS)
+	@find -L .links/cluegym -maxdepth 1 -type l -exec rm {} +
+
+$(LINKS):
+	@mkdir -p $(@D) && ln -s ../../$(or $(filter $(@F),$(FOLDERS)),app/$(@F)) $@
 
 bench: $(VENV)/.installed $(PEERS)/.installed
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python

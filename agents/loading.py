@@ -3,30 +3,23 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from cluegym.agents.game_agents import agents_of
 from cluegym.envs.agent import Agent, FunctionAgent
-from cluegym.envs.catalog import GAMES, settings_for
+from cluegym.envs.catalog import settings_for
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.settings import Settings
 
-_STRONGEST = ("best", "search")
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
-def _built_in(game: str) -> Mapping[str, Callable[[Any], Agent]]:
-    return import_module(f"cluegym.agents.{game}.builtin").BUILT_IN
-
-
 def built_in_names(game: str) -> list[str]:
-    """The built-in agents of "codebreaker" or "davinci", weakest first."""
-    if game not in GAMES:
-        raise unknown("game", game, GAMES)
-    return sorted([*_built_in(game), "trained"], key=lambda name: name in _STRONGEST)
+    """The built-in agents of a game such as "codebreaker", weakest first."""
+    return list(agents_of(game).built_in)
 
 
 def load_agent(agent: Any, env: Any, name: str | None = None) -> Agent:
@@ -39,7 +32,7 @@ def load_agent(agent: Any, env: Any, name: str | None = None) -> Agent:
     """
     settings = _settings_of(env)
     if isinstance(agent, str) and agent.strip().lower() in built_in_names(settings.game):
-        return _load_built_in(agent.strip().lower(), settings)
+        return agents_of(settings.game).built_in[agent.strip().lower()](settings)
     if isinstance(agent, str | os.PathLike):
         return _load_named(os.fspath(agent), settings)
     return _adapt(agent, settings, name)
@@ -54,19 +47,11 @@ def _settings_of(env: Any) -> Settings:
     return settings
 
 
-def _load_built_in(name: str, settings: Settings) -> Agent:
-    if name == "trained":
-        from cluegym.agents.trained import trained_agent
-
-        return trained_agent(settings)
-    return _built_in(settings.game)[name](settings)
-
-
 def _load_named(text: str, settings: Settings) -> Agent:
     path = Path(text).expanduser()
     for file in (path, Path(f"{path}.zip")):  # model.save("name") writes name.zip
         if text.strip() and os.path.exists(file):  # noqa: PTH110 - Path.exists raises on a name that is too long
-            from cluegym.agents.saved import load_saved
+            from cluegym.agents.learned.saved import load_saved
 
             return load_saved(file, settings, text)
     if _IMPORT_PATH.fullmatch(text):
@@ -103,7 +88,7 @@ def _adapt(agent: Any, settings: Settings, name: str | None) -> Agent:
         agent.check(settings)
         return agent
     if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
-        from cluegym.agents.saved import model_agent
+        from cluegym.agents.learned.saved import model_agent
 
         return model_agent(agent, settings, name or type(agent).__name__)
     if callable(agent):

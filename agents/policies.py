@@ -10,9 +10,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from cluegym.agents.network import likeliest, masked, sampled
-from cluegym.agents.networks import network_class
-from cluegym.agents.policy_file import PolicyFile
+from cluegym.agents.learned.kinds import network_class
+from cluegym.agents.learned.network import likeliest, masked, sampled
+from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.envs.catalog import GAMES, settings_of_space
 from cluegym.envs.errors import InputError, whole_number
 
@@ -40,7 +40,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         settings = settings_of_space(self.observation_space)
         if self.game not in (None, settings.game):
-            raise InputError(f"{type(self).__name__} cannot play this game. Use {GAMES[settings.game]}Policy.")
+            raise InputError(
+                f"{type(self).__name__} cannot play this game. Use {GAMES[settings.game].class_prefix}Policy."
+            )
         self.network = network_class(self.kind, settings)(settings, self.width)
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 

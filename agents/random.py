@@ -3,7 +3,7 @@
 import numpy as np
 
 from cluegym.envs.agent import Agent, View
-from cluegym.envs.compiled import kernel
+from cluegym.envs.machinery.compiled import kernel
 
 
 class RandomAgent(Agent):

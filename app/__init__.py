@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cluegym.envs.errors import AgentError, IllegalActionError, IllegalActionWarning, InputError
-from cluegym.envs.threads import get_threads, set_threads
+from cluegym.envs.machinery.threads import get_threads, set_threads
 from cluegym.registry import register_envs
 
 if TYPE_CHECKING:
     from cluegym.agents import load_agent
     from cluegym.agents.codebreaker.hints import hint
-    from cluegym.agents.codebreaker.solving import solve
+    from cluegym.agents.codebreaker.solve import solve
     from cluegym.envs.agent import Agent
     from cluegym.evaluation import evaluate, tournament
     from cluegym.training import sweep, train
@@ -39,7 +39,7 @@ _HOMES = {
     "evaluate": "cluegym.evaluation",
     "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
-    "solve": "cluegym.agents.codebreaker.solving",
+    "solve": "cluegym.agents.codebreaker.solve",
     "sweep": "cluegym.training",
     "tournament": "cluegym.evaluation",
     "train": "cluegym.training",

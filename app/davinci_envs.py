@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cluegym.agents.opponents import DEFAULT_OPPONENTS, load_opponents
-from cluegym.envs.davinci import env
+from cluegym.agents.davinci.opponents import load_opponents
+from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME, env
 from cluegym.envs.davinci.settings import DavinciSettings
 
 
@@ -13,10 +13,10 @@ def _with_agents(opponents: Any, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 class DavinciEnv(env.DavinciEnv):
-    def __init__(self, opponents: Any = DEFAULT_OPPONENTS, **arguments: Any) -> None:
+    def __init__(self, opponents: Any = DEFAULT_OPPONENT_NAME, **arguments: Any) -> None:
         super().__init__(**_with_agents(opponents, arguments))
 
 
 class DavinciVectorEnv(env.DavinciVectorEnv):
-    def __init__(self, num_envs: int = 1, opponents: Any = DEFAULT_OPPONENTS, **arguments: Any) -> None:
+    def __init__(self, num_envs: int = 1, opponents: Any = DEFAULT_OPPONENT_NAME, **arguments: Any) -> None:
         super().__init__(num_envs, **_with_agents(opponents, arguments))

@@ -15,13 +15,13 @@ from tqdm import tqdm
 
 import cluegym
 from cluegym.agents import built_in_names
-from cluegym.agents.policy_file import PolicyFile
-from cluegym.agents.trained import FOLDER, shipped_path
+from cluegym.agents.learned.policy_file import PolicyFile
+from cluegym.agents.learned.trained import FOLDER, shipped_path
 from cluegym.configs import recipe_files
 from cluegym.envs.catalog import settings_for
-from cluegym.envs.files import write_atomically
-from cluegym.evaluation.plots import STYLE, draw_curves, save_figure
-from cluegym.evaluation.tables import percent, with_margin
+from cluegym.envs.system.files import write_atomically
+from cluegym.evaluation.display.plots import STYLE, draw_curves, save_figure
+from cluegym.evaluation.display.tables import percent, with_margin
 from cluegym.training import load_recipe, scoring
 
 ROOT = Path(__file__).parent.parent

@@ -10,9 +10,9 @@ from gymnasium.error import ResetNeeded
 
 from cluegym.envs.agent import View
 from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, whole_number
-from cluegym.envs.memory import empty_observations
+from cluegym.envs.machinery.memory import empty_observations
+from cluegym.envs.machinery.streams import Seeds, seed_streams
 from cluegym.envs.settings import Settings
-from cluegym.envs.streams import Seeds, seed_streams
 
 MAX_BATCH_BYTES = 8 * 2**30
 

@@ -1,15 +1,12 @@
-"""The env ids, and the settings that each stands for. Importing this loads neither game."""
+"""The games, their env ids, and the settings that each id stands for. Importing this loads no game."""
 
 from collections.abc import Mapping
-from importlib import import_module
+from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from cluegym.envs.codebreaker.levels import LEVELS
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.settings import SPACE_NOTE, Settings
-
-GAMES = {"codebreaker": "CodeBreaker", "davinci": "Davinci"}
-"""Each game's folder, and how the names of its classes begin."""
 
 
 class Entry(NamedTuple):
@@ -18,13 +15,34 @@ class Entry(NamedTuple):
     short_name: str
 
 
-ENVS = {
-    **{f"CodeBreaker-{level.capitalize()}-v0": Entry("codebreaker", size, level) for level, size in LEVELS.items()},
-    "CodeBreaker-v0": Entry("codebreaker", {}, "classic"),
-    "Davinci-v0": Entry("davinci", {}, "davinci"),
-    "Davinci-Advanced-v0": Entry("davinci", {"dashes": True}, "davinci-advanced"),
-    "Davinci-Match-v0": Entry("davinci", {"dashes": True, "match": True}, "davinci-match"),
-}
+@dataclass(frozen=True)
+class Game:
+    """What is known of a game before it is loaded. Each layer keeps the rest in a module named after the game."""
+
+    name: str
+    """Its name in files, and that of its folder in each layer."""
+    title: str
+    class_prefix: str
+    """How the names of its settings and env classes begin."""
+    ids: Mapping[str, Entry]
+    other_arguments: tuple[str, ...] = ()
+    """The env arguments that are not settings, such as `opponents`."""
+    package: str = "cluegym"
+
+    def load(self, place: str) -> Any:
+        """The game's object at a place such as "agents.{game}.builtin:AGENTS"."""
+        return resolve_name(f"{self.package}.{place.format(game=self.name, Game=self.class_prefix)}")
+
+
+GAMES: dict[str, Game] = {}
+ENVS: dict[str, Entry] = {}
+"""`cluegym.registry.add_game` fills both."""
+
+
+def game_named(name: object) -> Game:
+    if not isinstance(name, str) or name not in GAMES:
+        raise unknown("game", name, GAMES)
+    return GAMES[name]
 
 
 def env_id(name: str) -> str:
@@ -33,19 +51,17 @@ def env_id(name: str) -> str:
     for known, entry in ENVS.items():
         if wanted in (known.lower(), entry.short_name, f"{entry.game}-{entry.short_name}"):
             return known
-    raise unknown("env", name, [*ENVS, *LEVELS])
+    raise unknown("env", name, [*ENVS, *(entry.short_name for entry in ENVS.values())])
 
 
 def settings_class(game: str) -> type[Settings]:
-    if game not in GAMES:
-        raise unknown("game", game, GAMES)
-    return getattr(import_module(f"cluegym.envs.{game}.settings"), f"{GAMES[game]}Settings")
+    return game_named(game).load("envs.{game}.settings:{Game}Settings")
 
 
 def settings_for(env: str, options: Mapping[str, Any] | None = None) -> Any:
     """The settings of an env, with `options` as further env arguments."""
     entry = ENVS[env_id(env)]
-    also_known = ("opponents",) if entry.game == "davinci" else ()
+    also_known = GAMES[entry.game].other_arguments
     return settings_class(entry.game).from_arguments({**entry.arguments, **(options or {})}, also_known)
 
 
@@ -64,4 +80,4 @@ def settings_of_space(space: Any) -> Any:
 
 def describe_rules(settings: Settings) -> str:
     rules = ", ".join(f"{name}={value}" for name, value in settings.arguments(settings.rule_fields).items())
-    return f"{GAMES[settings.game]} with {rules}"
+    return f"{GAMES[settings.game].class_prefix} with {rules}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from cluegym.envs.agent import View
 from cluegym.envs.batch import Batch, reset_needed
-from cluegym.envs.rendering import RENDER_METADATA, Renderer
+from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
 
 
 class SingleEnv(gymnasium.Env[np.ndarray, Any]):

@@ -9,9 +9,9 @@ from gymnasium.vector.utils import batch_space
 
 from cluegym.envs.agent import View
 from cluegym.envs.batch import Batch, Step, reset_needed
+from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.rendering import RENDER_METADATA, Renderer
-from cluegym.envs.streams import Seeds
+from cluegym.envs.machinery.streams import Seeds
 
 
 class BatchEnv(VectorEnv):

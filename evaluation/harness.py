@@ -8,7 +8,7 @@ from typing import Any
 
 from cluegym.envs.catalog import env_id, settings_for
 from cluegym.envs.errors import InputError, unknown, whole_number
-from cluegym.envs.files import atomic_file, check_outputs
+from cluegym.envs.system.files import atomic_file, check_outputs
 from cluegym.evaluation.entrants import Entrant, as_opponent, entrants_for, with_control
 from cluegym.evaluation.results import Report
 from cluegym.evaluation.runner import Runner
@@ -62,12 +62,12 @@ def evaluate(
     rivals = _opponents(opponents, settings) if is_davinci else []
     with _session(report, json, record, plot, batch_size, ray, progress) as runner:
         if is_davinci:
-            from cluegym.evaluation.davinci import play_against
+            from cluegym.evaluation.davinci.games import play_against
 
             report.opponents = [rival.name for rival in rivals]
             report.results = [play_against(each, rivals, games or DAVINCI_GAMES, seed, runner) for each in entrants]
         else:
-            from cluegym.evaluation.codebreaker import fill_report
+            from cluegym.evaluation.codebreaker.games import fill_report
 
             fill_report(report, entrants, games, explain, runner)
     return report
@@ -97,8 +97,8 @@ def tournament(
     options = dict(options or {})
     if fixed := {"opponents", "seat"} & set(options):
         raise InputError(f"A tournament takes no {fixed.pop()} option: its agents play each other, from every seat.")
-    from cluegym.evaluation.davinci import play_deals, rotations, score
-    from cluegym.evaluation.ratings import head_to_head, ratings
+    from cluegym.evaluation.davinci.games import play_deals, rotations, score
+    from cluegym.evaluation.davinci.ratings import head_to_head, ratings
 
     settings = settings_for(env, options)
     report = Report(env=env_id(env), rules=settings.arguments(settings.rule_fields), seed=whole_number("seed", seed, 0))
@@ -136,11 +136,12 @@ def _tables(agents: int, players: int) -> list[tuple[int, ...]]:
 
 def _opponents(opponents: Any, settings: Any) -> list[Entrant]:
     """One entrant for each other seat."""
-    from cluegym.agents.opponents import DEFAULT_OPPONENTS, load_opponents
+    from cluegym.agents.davinci.opponents import load_opponents
+    from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
     from cluegym.envs.davinci.opponents import mixtures_of
 
     mixtures = mixtures_of(
-        load_opponents(DEFAULT_OPPONENTS if opponents is None else opponents, settings), settings.players
+        load_opponents(DEFAULT_OPPONENT_NAME if opponents is None else opponents, settings), settings.players
     )
     if any(len(mixture.agents) > 1 for mixture in mixtures):
         raise InputError("evaluate needs a fixed agent in each seat, not a mixture. Evaluate against each in turn.")

@@ -16,7 +16,7 @@ from typing import Any
 from unittest.mock import patch
 
 from cluegym.envs.errors import InputError
-from cluegym.envs.threads import get_threads
+from cluegym.envs.machinery.threads import get_threads
 
 CONNECT_SECONDS = 5
 

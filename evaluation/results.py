@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cluegym.envs.errors import unknown
-from cluegym.envs.files import write_atomically
+from cluegym.envs.system.files import write_atomically
 from cluegym.evaluation.statistics import Interval
 
 FORMAT = 1
@@ -85,12 +85,12 @@ class Report:
         return by_name[key]
 
     def __rich__(self) -> Any:
-        from cluegym.evaluation.tables import report_tables
+        from cluegym.evaluation.display.tables import report_tables
 
         return report_tables(self)
 
     def __str__(self) -> str:
-        from cluegym.evaluation.tables import as_text
+        from cluegym.evaluation.display.tables import as_text
 
         return as_text(self)
 
@@ -104,6 +104,6 @@ class Report:
 
     def save_plot(self, path: str | Path) -> None:
         """Writes a picture, in the format that the path ends with: .png, .svg or .pdf."""
-        from cluegym.evaluation.plots import plot_report
+        from cluegym.evaluation.display.plots import plot_report
 
         plot_report(self, path)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cluegym.training.recipe import Recipe
     from cluegym.training.recipe_file import load_recipe
-    from cluegym.training.sweeper import sweep
+    from cluegym.training.sweeps.sweep import sweep
     from cluegym.training.trainer import Run, train
     from cluegym.training.vec_env import make_vec_env
 
@@ -17,7 +17,7 @@ _HOMES = {
     "Run": "trainer",
     "load_recipe": "recipe_file",
     "make_vec_env": "vec_env",
-    "sweep": "sweeper",
+    "sweep": "sweeps.sweep",
     "train": "trainer",
 }
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from cluegym.agents.policy_file import BEST, LATEST
+from cluegym.agents.learned.policy_file import BEST, LATEST
 from cluegym.envs.errors import InputError
-from cluegym.envs.files import write_atomically
+from cluegym.envs.system.files import write_atomically
 from cluegym.training.lock import take_lock
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values, as_yaml, load_recipe

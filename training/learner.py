@@ -12,13 +12,13 @@ from sb3_contrib import MaskablePPO
 from torch import Tensor
 
 from cluegym.agents import load_agent
-from cluegym.agents.network import Network, NetworkAgent
-from cluegym.agents.networks import kind_of
+from cluegym.agents.learned.kinds import kind_of
+from cluegym.agents.learned.network import Network, NetworkAgent
+from cluegym.agents.learned.policy_file import PolicyFile, policy_path
 from cluegym.agents.policies import NetworkPolicy, PlainPolicy
-from cluegym.agents.policy_file import PolicyFile, policy_path
-from cluegym.envs import threads
 from cluegym.envs.errors import InputError
-from cluegym.envs.streams import hashed_seed
+from cluegym.envs.machinery import threads
+from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.training.buffer import LeanRolloutBuffer
 from cluegym.training.recipe import Recipe
 from cluegym.training.vec_env import BatchVecEnv

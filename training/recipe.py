@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
+
 
 def _not_a_bool(value: Any) -> Any:
     if isinstance(value, bool):
@@ -74,7 +76,7 @@ class Recipe(BaseModel):
     max_grad_norm: Number = Field(0.5, gt=0)
     """Gradients are scaled down to this length."""
 
-    opponents: Names = Field(["greedy"], min_length=1)
+    opponents: Names = Field([DEFAULT_OPPONENT_NAME], min_length=1)
     """Davinci: the fixed agents. Each game draws one of them for each other seat."""
     self_play: Number = Field(0.0, ge=0, le=1)
     """Davinci: the share of those seats that a past checkpoint takes instead."""

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from cluegym.configs import recipe_files
 from cluegym.envs.catalog import env_id, settings_for
 from cluegym.envs.errors import InputError, unknown
+from cluegym.training.plain_yaml import normal_key, plain_value, read_yaml
 from cluegym.training.recipe import FORMAT, Recipe
-from cluegym.training.values import normal_key, plain_value, read_yaml
 
 DAVINCI_KEYS = ("opponents", "self_play", "pool_size")
 _MEMORY_SHARE = 0.5

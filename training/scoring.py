@@ -36,13 +36,13 @@ def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> fl
     settings = settings_for(recipe.env, recipe.options).replace(**agent.encoding)
     entrant = Entrant(agent.name, agent, settings)
     if settings.game == "codebreaker":
-        from cluegym.evaluation.codebreaker import choose_secrets, play_secrets
+        from cluegym.evaluation.codebreaker.games import choose_secrets, play_secrets
 
         secrets = choose_secrets(settings.rules, min(recipe.eval_games, settings.rules.secret_count), VALIDATION_SEED)
         if not agent.deterministic:  # by luck, a few dozen games can come out below the optimum
             secrets = np.tile(secrets, -(-_LEAST_RANDOM_GAMES // len(secrets)))
         return float(play_secrets(entrant, secrets, VALIDATION_SEED, Runner()).rows.mean())
-    from cluegym.evaluation.davinci import play_against
+    from cluegym.evaluation.davinci.games import play_against
 
     rates = []
     for opponent in dict.fromkeys(opponents):
@@ -76,7 +76,7 @@ def curve_marks(recipe: Recipe) -> dict[str, float]:
     if plain.game == "davinci":
         opponents = [load_agent(name, plain) for name in dict.fromkeys(recipe.opponents)]
     else:
-        from cluegym.evaluation.regret import reference
+        from cluegym.evaluation.codebreaker.regret import reference
 
         if best := reference(plain.rules):
             names["optimum" if best.proven else "best known"] = "best"

@@ -16,19 +16,19 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from cluegym.agents.network import NetworkAgent
-from cluegym.agents.policy_file import PolicyFile
+from cluegym.agents.learned.network import NetworkAgent
+from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.envs.catalog import settings_for
+from cluegym.envs.display.words import printable
 from cluegym.envs.errors import InputError
-from cluegym.envs.words import printable
 from cluegym.evaluation import Report
-from cluegym.evaluation.plots import plot_curves
-from cluegym.evaluation.tables import percent
+from cluegym.evaluation.display.plots import plot_curves
+from cluegym.evaluation.display.tables import percent
 from cluegym.training import learner, scoring
+from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.folder import RunFolder
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, check_memory, load_recipe, recipe_name
-from cluegym.training.supervisor import Supervisor
 from cluegym.training.vec_env import make_vec_env
 
 _LOGGED_POINTS = 500
@@ -135,7 +135,7 @@ def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Any]
     """The model, with its env and first weights, and in Davinci its `OpponentPool`."""
     settings, pool, arguments = settings_for(recipe.env, recipe.options), None, dict(recipe.options)
     if settings.game == "davinci":
-        from cluegym.training.pool import OpponentPool
+        from cluegym.training.opponent_pool import OpponentPool
 
         pool = OpponentPool(recipe, settings)
         if saved:
@@ -168,11 +168,11 @@ def _learn(
         closing(model.logger),
         tqdm(total=total, initial=first, unit=" steps", unit_scale=True, disable=not progress, mininterval=1) as bar,
     ):
-        supervisor = Supervisor(recipe, folder, pool, saved, bar, interrupted)
+        checkpoints = Checkpoints(recipe, folder, pool, saved, bar, interrupted)
         log_interval = max(1, total // recipe.rollout_steps // _LOGGED_POINTS)
-        model.learn(total - first, supervisor, log_interval, reset_num_timesteps=False)
+        model.learn(total - first, checkpoints, log_interval, reset_num_timesteps=False)
     if interrupted():
-        raise KeyboardInterrupt(f"Saved {folder.path} at {supervisor.learned_steps:,} steps. Go on with --resume.")
+        raise KeyboardInterrupt(f"Saved {folder.path} at {checkpoints.learned_steps:,} steps. Go on with --resume.")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cluegym.agents.codebreaker.one_step import choose_rows, scale_of
-from cluegym.agents.codebreaker.tree import Tree
+from cluegym.agents.codebreaker.solver.tree import Tree
 from cluegym.agents.codebreaker.tree_agent import TreeAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from cluegym.agents.codebreaker.known import SECOND, affordable_guesses, best_solution
-from cluegym.agents.codebreaker.memo import new_memo
+from cluegym.agents.codebreaker.best_known import SECOND, affordable_guesses, best_solution
 from cluegym.agents.codebreaker.one_step import choose_rows
-from cluegym.agents.codebreaker.problem import (
+from cluegym.agents.codebreaker.solution import Solution
+from cluegym.agents.codebreaker.solver.branch_and_bound import least_total, set_colors
+from cluegym.agents.codebreaker.solver.memo import new_memo
+from cluegym.agents.codebreaker.solver.problem import (
     EXACT,
     STOPPED,
     UNBOUNDED,
@@ -14,12 +16,10 @@ from cluegym.agents.codebreaker.problem import (
     new_search,
     why_too_large,
 )
-from cluegym.agents.codebreaker.search import least_total, set_colors
-from cluegym.agents.codebreaker.solution import Solution
-from cluegym.agents.codebreaker.strategy import plant
-from cluegym.agents.codebreaker.tree import Tree, new_tree
+from cluegym.agents.codebreaker.solver.strategy import plant
+from cluegym.agents.codebreaker.solver.tree import Tree, new_tree
+from cluegym.agents.codebreaker.solver.weighing import Scale
 from cluegym.agents.codebreaker.tree_agent import TreeAgent
-from cluegym.agents.codebreaker.weighing import Scale
 from cluegym.envs.codebreaker.rules import Rules
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 

@@ -1,19 +1,49 @@
-"""The Code Breaker agents that need no network, by name, weakest first."""
+"""Code Breaker's built-in agents and its networks."""
 
-from collections.abc import Callable
 from functools import partial
 
 from cluegym.agents.codebreaker.baselines import ConsistentAgent, FirstAgent, OneStepAgent
 from cluegym.agents.codebreaker.best import best_agent
 from cluegym.agents.codebreaker.one_step import SCALES
+from cluegym.agents.game_agents import GameAgents
+from cluegym.agents.learned.trained import shipped_path, trained_agent
 from cluegym.agents.random import RandomAgent
 from cluegym.envs.agent import Agent
+from cluegym.envs.catalog import describe_rules
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.errors import InputError
 
-BUILT_IN: dict[str, Callable[[CodeBreakerSettings], Agent]] = {
-    "random": lambda settings: RandomAgent(),
-    "first": lambda settings: FirstAgent(),
-    "consistent": lambda settings: ConsistentAgent(),
-    **{name: partial(OneStepAgent, name) for name in SCALES},
-    "best": best_agent,
-}
+
+def _trained(settings: CodeBreakerSettings) -> Agent:
+    for level, size in LEVELS.items():
+        if settings.arguments(settings.rule_fields) == size:
+            by_history = f"codebreaker-{level}-history"
+            has_one = settings.observation == "history" and shipped_path(by_history).exists()
+            return trained_agent(by_history if has_one else f"codebreaker-{level}", settings)
+    raise InputError(
+        f"trained has policies for the levels {', '.join(LEVELS)}, but none for {describe_rules(settings)}. "
+        "Train one with `cluegym train`."
+    )
+
+
+def _shared_network(settings: CodeBreakerSettings) -> type:
+    from cluegym.agents.codebreaker.networks.belief import BeliefNetwork
+    from cluegym.agents.codebreaker.networks.history import HistoryNetwork
+
+    if settings.action_mode != "peg":
+        raise InputError("The shared network places pegs. For action_mode='row' use network: mlp, or 'MlpPolicy'.")
+    return BeliefNetwork if settings.observation == "belief" else HistoryNetwork
+
+
+AGENTS = GameAgents(
+    built_in={
+        "random": lambda settings: RandomAgent(),
+        "first": lambda settings: FirstAgent(),
+        "consistent": lambda settings: ConsistentAgent(),
+        **{name: partial(OneStepAgent, name) for name in SCALES},
+        "trained": _trained,
+        "best": best_agent,
+    },
+    shared_network=_shared_network,
+)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cluegym.agents.codebreaker.best import StrategyAgent
-from cluegym.agents.codebreaker.known import quick_proof, shipped_solution
-from cluegym.agents.codebreaker.solving import code_breaker_settings
-from cluegym.agents.codebreaker.typed import read_move
+from cluegym.agents.codebreaker.best_known import quick_proof, shipped_solution
+from cluegym.agents.codebreaker.notation import read_move
+from cluegym.agents.codebreaker.solve import code_breaker_settings
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cluegym.agents.codebreaker.space import (
+from cluegym.agents.codebreaker.solver.space import (
     Space,
     copy_row,
     is_standard_mix,
@@ -16,8 +16,8 @@ from cluegym.agents.codebreaker.space import (
     spare_absent,
     standardize,
 )
-from cluegym.agents.codebreaker.tree import Tree
-from cluegym.agents.codebreaker.weighing import (
+from cluegym.agents.codebreaker.solver.tree import Tree
+from cluegym.agents.codebreaker.solver.weighing import (
     TIE,
     Scale,
     Tray,
@@ -28,10 +28,10 @@ from cluegym.agents.codebreaker.weighing import (
     weigh_mix,
     weigh_row,
 )
-from cluegym.envs.bits import scratch
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules, clue_count, pack_row
-from cluegym.envs.compiled import Record, inlined, inner, kernel
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.bits import scratch
+from cluegym.envs.machinery.compiled import Struct, inlined, inner, kernel
+from cluegym.envs.machinery.threads import run_split
 
 SCALES: dict[str, Callable[[np.ndarray], Scale]] = {
     "minimax": lambda sizes: Scale(sizes, takes_largest=True),
@@ -57,7 +57,7 @@ def _begins_with(row: np.ndarray, start: np.ndarray, length: int) -> bool:
 
 
 @inlined
-def _lightest_possible(space: Space, tray: Tray, scale: Scale, secrets: np.ndarray, node: Record, alike: int) -> float:
+def _lightest_possible(space: Space, tray: Tray, scale: Scale, secrets: np.ndarray, node: Struct, alike: int) -> float:
     """Takes the lightest row that could be the secret, and returns its weight."""
     lightest = np.inf
     for place in range(len(secrets)):
@@ -73,7 +73,7 @@ def _lightest_possible(space: Space, tray: Tray, scale: Scale, secrets: np.ndarr
 
 
 @inlined
-def _lighter_ending(space: Space, tray: Tray, scale: Scale, count: int, node: Record, alike: int, best: float) -> None:
+def _lighter_ending(space: Space, tray: Tray, scale: Scale, count: int, node: Struct, alike: int, best: float) -> None:
     """Takes the lightest way to finish a begun row, if it weighs less than `best`."""
     row = scratch(MAX_PEGS, np.int8)
     copy_row(space, node.row, row)
@@ -90,7 +90,7 @@ def _lighter_ending(space: Space, tray: Tray, scale: Scale, count: int, node: Re
 
 @inlined
 def _lighter_row(
-    space: Space, tray: Tray, scale: Scale, count: int, node: Record, alike: int, barred: int, best: float
+    space: Space, tray: Tray, scale: Scale, count: int, node: Struct, alike: int, barred: int, best: float
 ) -> None:
     """Takes the lightest of all rows, if it weighs less than `best`."""
     row = scratch(MAX_PEGS, np.int8)
@@ -114,7 +114,7 @@ def _lighter_row(
 
 
 @inner
-def choose_row(space: Space, tray: Tray, scale: Scale, secrets: np.ndarray, node: Record, possible_only: bool) -> None:
+def choose_row(space: Space, tray: Tray, scale: Scale, secrets: np.ndarray, node: Struct, possible_only: bool) -> None:
     """Completes a node's row. Ties go to a row that could be the secret, then to the lowest."""
     absent = fill_tray(space, tray, secrets)
     alike = (1 << space.colors) - 1 & ~node.used & ~absent

@@ -12,7 +12,7 @@ import numpy as np
 
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
-from cluegym.envs.files import write_atomically
+from cluegym.envs.system.files import write_atomically
 
 if TYPE_CHECKING:
     from cluegym.envs.agent import Agent
@@ -100,8 +100,8 @@ class Solution:
     @classmethod
     def load(cls, path: str | Path) -> "Solution":
         """Reads a saved one, and checks its wins by playing it out."""
-        from cluegym.agents.codebreaker.strategy import plant
-        from cluegym.agents.codebreaker.tree import new_tree
+        from cluegym.agents.codebreaker.solver.strategy import plant
+        from cluegym.agents.codebreaker.solver.tree import new_tree
 
         solution = read_solution(path)
         try:

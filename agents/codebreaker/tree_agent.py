@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.agents.codebreaker.space import space_of
-from cluegym.agents.codebreaker.tree import FULL, Tree, new_tree, walk
+from cluegym.agents.codebreaker.solver.space import space_of
+from cluegym.agents.codebreaker.solver.tree import FULL, Tree, new_tree, walk
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import describe_rules
 from cluegym.envs.codebreaker.rules import Rules

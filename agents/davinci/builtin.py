@@ -1,16 +1,44 @@
-"""The built-in Davinci agents by name, weakest first."""
-
-from collections.abc import Callable
+"""Davinci Code's built-in agents and its network."""
 
 from cluegym.agents.davinci.search import SearchAgent
+from cluegym.agents.game_agents import GameAgents
+from cluegym.agents.learned.trained import trained_agent
 from cluegym.envs.agent import Agent
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.errors import InputError
 
-BUILT_IN: dict[str, Callable[[DavinciSettings], Agent]] = {
-    "random": lambda settings: Baseline("random"),
-    "consistent": lambda settings: Baseline("consistent"),
-    "greedy": lambda settings: Baseline("greedy"),
-    "expert": lambda settings: Baseline("expert"),
-    "search": lambda settings: SearchAgent(),
+_RECIPES = {
+    # (more than two players, dashes). A match is played as three games.
+    (False, False): "davinci",
+    (False, True): "davinci-advanced",
+    (True, False): "davinci-four",
+    (True, True): "davinci-three-advanced",
 }
+
+
+def _trained(settings: DavinciSettings) -> Agent:
+    return trained_agent(_RECIPES[settings.players > 2, settings.dashes], settings)
+
+
+def _shared_network(settings: DavinciSettings) -> type:
+    from cluegym.agents.davinci.networks.guess import GuessNetwork
+
+    if settings.observation != "belief":
+        raise InputError(
+            "The shared network reads beliefs. For observation='history' use network: mlp, or 'MlpPolicy'."
+        )
+    return GuessNetwork
+
+
+AGENTS = GameAgents(
+    built_in={
+        "random": lambda settings: Baseline("random"),
+        "consistent": lambda settings: Baseline("consistent"),
+        "greedy": lambda settings: Baseline("greedy"),
+        "expert": lambda settings: Baseline("expert"),
+        "trained": _trained,
+        "search": lambda settings: SearchAgent(),
+    },
+    shared_network=_shared_network,
+)

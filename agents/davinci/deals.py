@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from cluegym.envs.bits import lowest_bit, scratch
-from cluegym.envs.compiled import Record, inner
-from cluegym.envs.davinci.baselines import BASELINE_NAMES, pick_bit
-from cluegym.envs.davinci.beliefs import ELSEWHERE, dash_places, dash_weight
-from cluegym.envs.davinci.engine import seat_after, value_count
+from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, pick_bit
+from cluegym.envs.davinci.core.beliefs import ELSEWHERE, dash_places, dash_weight
+from cluegym.envs.davinci.core.counting import TARGETS, link_chains, walk_forward
+from cluegym.envs.davinci.core.engine import seat_after, value_count
 from cluegym.envs.davinci.rules import BLACK, BLACK_DASH, BLACK_TILES, MAX_PLAYERS, MAX_ROW, TILES, WHITE
-from cluegym.envs.davinci.walk import TARGETS, link_chains, walk_forward
-from cluegym.envs.streams import next_below, next_fraction
+from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.machinery.compiled import Struct, inner
+from cluegym.envs.machinery.streams import next_below, next_fraction
 
 MAX_DEALS = 1024
 STYLES = len(BASELINE_NAMES)
@@ -29,7 +29,7 @@ DEALS = np.dtype(
 
 
 @inner
-def _write_way(work: Record, rank: float, tiles: np.ndarray) -> None:
+def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
     """Writes the way of this rank among those that `walk_forward` has counted, going back through its layers."""
     states, layer, last_open = work.stride[TARGETS], 0, scratch(TARGETS, np.int64)
     for tile in range(BLACK_DASH):
@@ -57,7 +57,7 @@ def _write_way(work: Record, rank: float, tiles: np.ndarray) -> None:
 
 
 @inner
-def draw_deals(game: Record, work: Record, samples: int, offset: float, deals: Record) -> None:
+def draw_deals(game: Struct, work: Struct, samples: int, offset: float, deals: Struct) -> None:
     """After the mover's `survey`, lines up all deals by their odds and takes `samples` at even spaces.
 
     A deal that is hit again gains weight, so with few deals left this lists them all.
@@ -93,7 +93,7 @@ def draw_deals(game: Record, work: Record, samples: int, offset: float, deals: R
 
 
 @inner
-def fill_rows(game: Record, deals: Record, deal: int) -> None:
+def fill_rows(game: Struct, deals: Struct, deal: int) -> None:
     """Gives the opponents' hidden tiles in the mover's wiped game the values of one deal."""
     for hidden in range(deals.hidden_count):
         seat, tile = seat_after(game, game.mover, 1 + deals.spot[hidden] // MAX_ROW), deals.tiles[deal, hidden]
@@ -102,7 +102,7 @@ def fill_rows(game: Record, deals: Record, deal: int) -> None:
 
 
 @inner
-def fill_pool(game: Record, stream: np.ndarray) -> None:
+def fill_pool(game: Struct, stream: np.ndarray) -> None:
     """Shuffles the tiles left after `fill_rows` into the pool, and into the rows that are still being built."""
     left = (1 << 2 * value_count(game)) - 1
     for seat in range(game.players):

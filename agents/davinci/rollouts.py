@@ -3,13 +3,13 @@
 import numpy as np
 
 from cluegym.agents.davinci.deals import STYLES, fill_pool, fill_rows
-from cluegym.envs.bits import scratch
-from cluegym.envs.compiled import Record, inner
-from cluegym.envs.davinci.baselines import EXPERT, baseline_action
-from cluegym.envs.davinci.engine import play
+from cluegym.envs.davinci.core.arrays import GAME
+from cluegym.envs.davinci.core.baselines import EXPERT, baseline_action
+from cluegym.envs.davinci.core.engine import play
 from cluegym.envs.davinci.rules import MATCH_GAMES, MAX_PLAYERS, MAX_ROW, OVER
-from cluegym.envs.davinci.state import GAME
-from cluegym.envs.streams import next_fraction, next_word
+from cluegym.envs.machinery.bits import scratch
+from cluegym.envs.machinery.compiled import Struct, inner
+from cluegym.envs.machinery.streams import next_fraction, next_word
 
 GOLDEN_RATIO = 0.6180339887498949
 """Steps of this size around a circle cover it evenly however many are taken."""
@@ -28,7 +28,7 @@ CANDIDATES = np.dtype(
 
 
 @inner
-def _worth(game: Record, viewer: int) -> float:
+def _worth(game: Struct, viewer: int) -> float:
     """A finished game's worth from 0 to 1: the win, or in a match the lead over the best rival."""
     if not game.match:
         return 1.0 if game.winner == viewer else 0.0
@@ -41,7 +41,7 @@ def _worth(game: Record, viewer: int) -> float:
 
 
 @inner
-def _roll_out(game: Record, work: Record, action: int, styles: np.ndarray, stream: np.ndarray) -> float:
+def _roll_out(game: Struct, work: Struct, action: int, styles: np.ndarray, stream: np.ndarray) -> float:
     viewer = game.mover
     while True:
         was_opening = game.opening
@@ -55,7 +55,7 @@ def _roll_out(game: Record, work: Record, action: int, styles: np.ndarray, strea
 
 @inner
 def _try_each(
-    views: np.ndarray, work: Record, deals: Record, fraction: float, stream: np.ndarray, candidates: Record
+    views: np.ndarray, work: Struct, deals: Struct, fraction: float, stream: np.ndarray, candidates: Struct
 ) -> None:
     """Rolls every candidate out once, in the deal that lies this far through the weights."""
     deal, beyond = 0, deals.count - 1
@@ -80,7 +80,7 @@ def _try_each(
 
 
 @inner
-def _drop_worst(candidates: Record, trials: int) -> None:
+def _drop_worst(candidates: Struct, trials: int) -> None:
     worst, least = 0, np.inf
     for index in range(candidates.count):
         score = candidates.worth[index] / trials + candidates.head_start[index]
@@ -94,7 +94,7 @@ def _drop_worst(candidates: Record, trials: int) -> None:
 
 @inner
 def best_candidate(
-    views: np.ndarray, work: Record, deals: Record, rollouts: int, stream: np.ndarray, candidates: Record
+    views: np.ndarray, work: Struct, deals: Struct, rollouts: int, stream: np.ndarray, candidates: Struct
 ) -> int:
     """Successive halving: each round spends an equal share of the rollouts, and drops the worse half."""
     rounds, trials, fraction = 0, 0, next_fraction(stream)

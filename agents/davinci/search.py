@@ -3,20 +3,20 @@
 import numpy as np
 
 from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals
-from cluegym.agents.davinci.reading import read_guesses
+from cluegym.agents.davinci.opponent_model import read_guesses
 from cluegym.agents.davinci.rollouts import CANDIDATES, best_candidate
 from cluegym.envs.agent import Agent
-from cluegym.envs.bits import lowest_bit, popcount, scratch
-from cluegym.envs.compiled import Record, inner, kernel
-from cluegym.envs.davinci.baselines import EXPERT, TIED, baseline_action, best_odds, pick_guess
-from cluegym.envs.davinci.beliefs import survey, weigh
-from cluegym.envs.davinci.engine import is_guessing, plain_actions
+from cluegym.envs.davinci.core.baselines import EXPERT, TIED, baseline_action, best_odds, pick_guess
+from cluegym.envs.davinci.core.beliefs import survey, weigh
+from cluegym.envs.davinci.core.counting import WORK
+from cluegym.envs.davinci.core.engine import is_guessing, plain_actions
 from cluegym.envs.davinci.rules import DRAW, FIRST_GUESS, GUESS_OR_STOP, OPENING_DRAW, STOP, VALUES
 from cluegym.envs.davinci.view import DavinciView
-from cluegym.envs.davinci.walk import WORK
 from cluegym.envs.errors import whole_number
-from cluegym.envs.streams import next_fraction
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
+from cluegym.envs.machinery.compiled import Struct, inner, kernel
+from cluegym.envs.machinery.streams import next_fraction
+from cluegym.envs.machinery.threads import run_split
 
 MAX_ROLLOUTS = 1_000_000
 DEFAULT_ROLLOUTS = {
@@ -54,14 +54,14 @@ class SearchAgent(Agent):
 
 
 @inner
-def _add(candidates: Record, action: int, head_start: float) -> None:
+def _add(candidates: Struct, action: int, head_start: float) -> None:
     index = candidates.count
     candidates.action[index], candidates.head_start[index], candidates.worth[index] = action, head_start, 0.0
     candidates.count += 1
 
 
 @inner
-def _add_guesses(work: Record, deals: Record, may_stop: bool, candidates: Record) -> None:
+def _add_guesses(work: Struct, deals: Struct, may_stop: bool, candidates: Struct) -> None:
     """The guesses that are likeliest over the weighed deals, and the stop."""
     for hidden in range(deals.hidden_count):
         for value in range(VALUES):
@@ -85,8 +85,8 @@ def _add_guesses(work: Record, deals: Record, may_stop: bool, candidates: Record
 
 
 @inner
-def _search(views: np.ndarray, work: Record, deals: Record, rollouts: int, stream: np.ndarray) -> int:
-    """The action in `views[0]`: an array, since compiled code can copy a record only out of one."""
+def _search(views: np.ndarray, work: Struct, deals: Struct, rollouts: int, stream: np.ndarray) -> int:
+    """The action in `views[0]`: an array, since compiled code can copy a struct only out of one."""
     game, candidates = views[0], scratch(1, CANDIDATES)[0]
     options, habit = plain_actions(game), baseline_action(game, work, EXPERT, next_fraction(stream))
     if game.phase == OPENING_DRAW or (popcount(options) == 1 and not is_guessing(game)):

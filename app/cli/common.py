@@ -10,8 +10,8 @@ import typer
 from rich.console import Console
 from tqdm import tqdm
 
-from cluegym.envs.words import printable
-from cluegym.training.values import parse_assignments, plain_value
+from cluegym.envs.display.words import printable
+from cluegym.training.plain_yaml import parse_assignments, plain_value
 
 Env = Annotated[str, typer.Argument(help="An env id from `cluegym list`, or a level such as easy.", metavar="ENV")]
 Options = Annotated[

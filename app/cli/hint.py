@@ -22,7 +22,7 @@ def hint_command(
 ) -> None:
     """Show the secrets left and the best next row, for a Code Breaker game played elsewhere."""
     from cluegym.agents.codebreaker.hints import hint
-    from cluegym.envs.files import check_outputs, write_atomically
+    from cluegym.envs.system.files import check_outputs, write_atomically
 
     check_outputs(json=json)
     found = hint(level, rows or [], options=env_options(option))
@@ -34,7 +34,7 @@ def hint_command(
 def _parts(found: "Hint") -> list[Any]:
     from cluegym.agents.codebreaker.hints import LISTED_SECRETS
     from cluegym.envs.codebreaker.rules import COLOR_NAMES
-    from cluegym.evaluation.tables import table
+    from cluegym.evaluation.display.tables import table
 
     rules = found.rules
     if found.won:

@@ -8,14 +8,14 @@ def list_command() -> None:
     from cluegym.agents import built_in_names
     from cluegym.configs import recipe_files
     from cluegym.envs.catalog import ENVS, GAMES, settings_for
-    from cluegym.evaluation.tables import table
+    from cluegym.evaluation.display.tables import table
 
     envs = []
     for env_id, entry in ENVS.items():
         settings = settings_for(env_id)
         rules = " ".join(f"{name}={value}" for name, value in settings.arguments(settings.rule_fields).items())
         envs.append([env_id, entry.short_name, rules])
-    agents = [[name, ", ".join(built_in_names(game))] for game, name in GAMES.items()]
+    agents = [[game.class_prefix, ", ".join(built_in_names(name))] for name, game in GAMES.items()]
     recipes = [[name, path.read_text("utf-8").splitlines()[0].lstrip("# ")] for name, path in recipe_files().items()]
     show(table(["env", "for short", "rules"], envs, 3), "", table(["game", "agents"], agents, 2), "")
     show(table(["recipe", ""], recipes, 2))

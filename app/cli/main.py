@@ -16,8 +16,9 @@ from cluegym.cli.play import play_command, replay_command
 from cluegym.cli.solve import solve_command
 from cluegym.cli.sweep import sweep_command
 from cluegym.cli.train import train_command
+from cluegym.envs.catalog import GAMES
+from cluegym.envs.display.words import printable
 from cluegym.envs.errors import InputError
-from cluegym.envs.words import printable
 
 MISTAKE, INTERRUPTED = 2, 130
 
@@ -55,7 +56,7 @@ def _say_compiling(what: str) -> None:
 
 
 def _announce_compile(module: str) -> None:
-    game = "Davinci " if ".davinci" in module else "Code Breaker " if ".codebreaker" in module else ""
+    game = "".join(f"{game.title} " for name, game in GAMES.items() if name in module.split("."))
     _say_compiling(f"the {game}{'engine' if '.envs.' in module else 'agents'}")
 
 
@@ -64,7 +65,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from cluegym.envs.compiled import compile_listeners
+        from cluegym.envs.machinery.compiled import compile_listeners
 
         compile_listeners[:] = [_announce_compile]
         try:

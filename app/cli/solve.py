@@ -25,7 +25,7 @@ def solve_command(
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the strategy: .json or .json.gz.")] = None,
 ) -> None:
     """Find the Code Breaker strategy with the fewest rows. Ctrl-C gives the best so far."""
-    from cluegym.agents.codebreaker.solving import SolveProgress, solve
+    from cluegym.agents.codebreaker.solve import SolveProgress, solve
 
     with progress_bar() as update:
 

@@ -8,7 +8,7 @@ import typer
 from cluegym.cli.common import Overrides, show, whole
 from cluegym.cli.train import RecipeName
 from cluegym.envs.errors import InputError
-from cluegym.training.values import normal_key, parse_assignments, parse_yaml, plain_value
+from cluegym.training.plain_yaml import normal_key, parse_assignments, parse_yaml, plain_value
 
 FAILED_TRIALS = 1
 

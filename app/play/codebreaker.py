@@ -9,13 +9,13 @@ import numpy as np
 
 from cluegym.agents.codebreaker.hints import hint
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
-from cluegym.envs.codebreaker.picture import PEG_PAINTS
-from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.display.picture import PEG_PAINTS
+from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.record import play_row, record_of
 from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
+from cluegym.play.live_game import Table, chosen_action, likeliest_moves
 from cluegym.play.roster import Roster
-from cluegym.play.table import Table, chosen_action, likeliest_moves
 
 
 class CodeBreakerTable(Table):

@@ -8,8 +8,9 @@ import numpy as np
 
 from cluegym.agents import built_in_names
 from cluegym.envs.agent import Agent
+from cluegym.envs.davinci.display.position import Position
+from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.position import Position
 from cluegym.envs.davinci.record import records, replay
 from cluegym.envs.davinci.rules import (
     COLOR_NAMES,
@@ -26,11 +27,10 @@ from cluegym.envs.davinci.rules import (
     guess_action,
     guess_of,
 )
-from cluegym.envs.davinci.text import TASKS
 from cluegym.envs.davinci.view import DavinciView
 from cluegym.envs.errors import InputError, unknown, whole_number
+from cluegym.play.live_game import Table, chosen_action, likeliest_moves
 from cluegym.play.roster import Roster
-from cluegym.play.table import Table, chosen_action, likeliest_moves
 
 _REASONS = {
     "draw": "The pool has no tile of that color.",

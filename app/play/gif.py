@@ -6,10 +6,10 @@ from typing import Literal
 
 from PIL import Image
 
-from cluegym.envs.codebreaker import picture as codebreaker_picture
-from cluegym.envs.davinci import picture as davinci_picture
+from cluegym.envs.codebreaker.display import picture as codebreaker_picture
+from cluegym.envs.davinci.display import picture as davinci_picture
 from cluegym.envs.errors import InputError
-from cluegym.envs.files import check_outputs, write_atomically
+from cluegym.envs.system.files import check_outputs, write_atomically
 from cluegym.play.record_file import RecordFile, seat_named
 from cluegym.play.summary import summary_of
 

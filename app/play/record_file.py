@@ -13,7 +13,7 @@ from cluegym.envs.catalog import GAMES
 from cluegym.envs.codebreaker import record as codebreaker_record
 from cluegym.envs.davinci import record as davinci_record
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.files import decode_text
+from cluegym.envs.system.files import decode_text
 from cluegym.play.summary import Summary, summary_of
 
 MAX_FILE_BYTES = 4 * 2**30

@@ -10,7 +10,7 @@ from cluegym.agents import built_in_names, load_agent
 from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import GAMES, settings_for
-from cluegym.envs.codebreaker.levels import LEVELS
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.davinci.rules import MAX_PLAYERS, MIN_PLAYERS
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.settings import Settings
@@ -58,7 +58,7 @@ class Roster:
         """A policy that learned Code Breaker at another size than the levels brings that size to the page."""
         if not isinstance(given, str | os.PathLike) or not os.path.exists(Path(given).expanduser()):  # noqa: PTH110
             return
-        from cluegym.agents.policy_file import PolicyFile, policy_path
+        from cluegym.agents.learned.policy_file import PolicyFile, policy_path
 
         with suppress(InputError):  # loading it will say what is wrong
             own = PolicyFile.read(policy_path(Path(given).expanduser())).settings

@@ -17,9 +17,9 @@ from cluegym.evaluation.runner import record_lines
 from cluegym.play import codebreaker, davinci
 from cluegym.play.gif import gif_of
 from cluegym.play.guard import guard, refusal
+from cluegym.play.live_game import StaleMove, Table
 from cluegym.play.record_file import PAGE, RecordFile, positions_of, seat_named
 from cluegym.play.roster import Roster
-from cluegym.play.table import StaleMove, Table
 
 MAX_TABLES = 500
 """Past this many games, the one left alone for longest is forgotten."""

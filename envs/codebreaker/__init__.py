@@ -1,1 +1,20 @@
-"""Code Breaker: a Mastermind with four levels."""
+"""Code Breaker: a Mastermind with four levels. Importing this file alone loads no compiled code."""
+
+from cluegym.envs.catalog import Entry, Game
+
+LEVELS = {
+    "easy": {"pegs": 3, "colors": 5, "rows": 10, "max_repeats": 1},
+    "medium": {"pegs": 4, "colors": 6, "rows": 8, "max_repeats": 1},
+    "hard": {"pegs": 5, "colors": 7, "rows": 15, "max_repeats": 2},
+    "extreme": {"pegs": 6, "colors": 7, "rows": 20, "max_repeats": 3},
+}
+
+GAME = Game(
+    name="codebreaker",
+    title="Code Breaker",
+    class_prefix="CodeBreaker",
+    ids={
+        **{f"CodeBreaker-{level.capitalize()}-v0": Entry("codebreaker", size, level) for level, size in LEVELS.items()},
+        "CodeBreaker-v0": Entry("codebreaker", {}, "classic"),
+    },
+)

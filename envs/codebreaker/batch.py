@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from cluegym.envs.batch import Batch, Step, refusal, reset_needed
-from cluegym.envs.codebreaker import kernels
-from cluegym.envs.codebreaker.engine import ANY_SECRET
-from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.core import kernels
+from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, SETUP, Known
+from cluegym.envs.codebreaker.core.engine import ANY_SECRET
+from cluegym.envs.codebreaker.core.lookups import lookups_of
+from cluegym.envs.codebreaker.core.shaping import SHAPINGS
+from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.rules import plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.codebreaker.shaping import SHAPINGS
-from cluegym.envs.codebreaker.state import BOARD, CHUNK, HIDDEN, SETUP, Known
-from cluegym.envs.codebreaker.tables import tables_of
 from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
-from cluegym.envs.direct import Direct
-from cluegym.envs.lanes import RUN
-from cluegym.envs.rendering import draw_position
-from cluegym.envs.streams import fresh_seed, seed_streams
-from cluegym.envs.threads import run_split
+from cluegym.envs.display.rendering import draw_position
+from cluegym.envs.machinery.direct import Direct
+from cluegym.envs.machinery.lanes import RUN
+from cluegym.envs.machinery.streams import fresh_seed, seed_streams
+from cluegym.envs.machinery.threads import run_split
 
 STEP, _FIRST_REFUSED = Direct(kernels.step_games), Direct(kernels.first_refused)
 
@@ -28,26 +28,26 @@ class CodeBreakerBatch(Batch):
     settings: CodeBreakerSettings
 
     def __init__(self, settings: CodeBreakerSettings, size: int) -> None:
-        tables = tables_of(settings.rules)
-        super().__init__(settings, size, BOARD.itemsize + 2 * tables.everything.nbytes)
-        sets = np.zeros((self.size, 2, len(tables.everything)), CHUNK)
+        lookups = lookups_of(settings.rules)
+        super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes)
+        sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
         summary_size = settings.layout.slices["secrets"].stop + RUN if settings.observation == "belief" else 0
         summaries = np.zeros((self.size, summary_size), np.float32)
-        self.known = Known(_setup_of(settings), tables, np.zeros(self.size, BOARD), sets, summaries)
+        self.known = Known(_setup_of(settings), lookups, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
         self._grain = thread_grain(settings)
         seed_streams(self.streams, fresh_seed())
 
     def __getstate__(self) -> dict[str, Any]:
-        """The tables are shared and can be large, so a copy looks them up again."""
+        """The lookups are shared and can be large, so a copy looks them up again."""
         return self.__dict__ | {"known": (self.known.boards, self.known.sets, self.known.summaries)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         boards, sets, summaries = state["known"]
-        # numba knows a record type by identity, and is slow to match an unpickled equal.
+        # numba knows a struct's type by identity, and is slow to match an unpickled equal.
         boards, sets, self.hidden = boards.copy().view(BOARD), sets.copy().view(CHUNK), self.hidden.copy().view(HIDDEN)
-        self.known = Known(_setup_of(self.settings), tables_of(self.settings.rules), boards, sets, summaries.copy())
+        self.known = Known(_setup_of(self.settings), lookups_of(self.settings.rules), boards, sets, summaries.copy())
 
     @property
     def streams(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
-from cluegym.envs.codebreaker.position import Position
+from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError, whole_number
 

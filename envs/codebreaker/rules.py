@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.bits import popcount
-from cluegym.envs.compiled import inlined, kernel
 from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.machinery.bits import popcount
+from cluegym.envs.machinery.compiled import inlined, kernel
 
 # The levels use the first seven. No two share their first two letters.
 COLOR_NAMES = (

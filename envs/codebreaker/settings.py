@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from cluegym.envs.codebreaker.observation import layout_of
+from cluegym.envs.codebreaker.core.observation import layout_of
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules
 from cluegym.envs.errors import InputError
 from cluegym.envs.parts import Layout

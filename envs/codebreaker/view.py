@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from cluegym.envs.agent import View
-from cluegym.envs.codebreaker import kernels
+from cluegym.envs.codebreaker.core import kernels
+from cluegym.envs.codebreaker.core.arrays import Known
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.codebreaker.state import Known
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.threads import run_split
 
 
 def thread_grain(settings: CodeBreakerSettings) -> int:

@@ -8,14 +8,14 @@ from pettingzoo import AECEnv
 
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed, warn_of_forfeit
+from cluegym.envs.davinci.core.kernels import FORFEIT, find_illegal, play_games, show_games
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.kernels import FORFEIT, find_illegal, play_games, show_games
 from cluegym.envs.davinci.rules import pool_order
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView
-from cluegym.envs.direct import Direct
+from cluegym.envs.display.rendering import RENDER_METADATA, Renderer, draw_position
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.rendering import RENDER_METADATA, Renderer, draw_position
+from cluegym.envs.machinery.direct import Direct
 
 _NO_BELIEF = np.empty((1, 0))
 _FIND_ILLEGAL, _PLAY, _SHOW = Direct(find_illegal), Direct(play_games), Direct(show_games)
@@ -107,7 +107,9 @@ class DavinciAECEnv(AECEnv):
             forfeits = bool(games.refused(games.all_games, self._action)[0])
         if forfeits:
             self._prepare_forfeit(action)
-        _PLAY.call(games.states, games.tables, games.standings, games.all_games, self._action, False, self._mover, 0, 1)
+        _PLAY.call(
+            games.states, games.ledgers, games.standings, games.all_games, self._action, False, self._mover, 0, 1
+        )
         mover = self._mover.item()
         self._cumulative_rewards[agent], self._unread = 0.0, None
         self.infos[agent] = self._idle_info()

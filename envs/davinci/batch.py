@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from cluegym.envs.batch import Batch, Step, refusal, reset_needed
+from cluegym.envs.davinci.core.arrays import GAME, LEDGER
+from cluegym.envs.davinci.core.kernels import FORFEIT, NO_ACTION
+from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.kernels import FORFEIT, NO_ACTION
 from cluegym.envs.davinci.opponents import Opponents, mixtures_of
-from cluegym.envs.davinci.position import Position
 from cluegym.envs.davinci.seating import NOBODY, Seating
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.state import GAME, TABLE
 from cluegym.envs.davinci.view import DavinciView, offer_first_move, show
-from cluegym.envs.rendering import draw_position
+from cluegym.envs.display.rendering import draw_position
 
 
 class DavinciBatch(Batch):
@@ -22,7 +22,7 @@ class DavinciBatch(Batch):
 
     def __init__(self, settings: DavinciSettings, size: int, opponents: Opponents) -> None:
         """`opponents` is an `Agent` or a `Mixture` for all, or a list of them, leftwards from the learner."""
-        super().__init__(settings, size, GAME.itemsize + TABLE.itemsize)
+        super().__init__(settings, size, GAME.itemsize + LEDGER.itemsize)
         self.games = DavinciGames(settings, self.size)
         self.seats = np.zeros(self.size, np.int64)
         """The learner's seat in each game."""
@@ -50,7 +50,7 @@ class DavinciBatch(Batch):
 
     def _deal(self, games: np.ndarray, pool: object = None) -> None:
         self.games.start(games, pool)
-        players, lots = self.settings.players, self.games.tables["lots"][games]
+        players, lots = self.settings.players, self.games.ledgers["lots"][games]
         seats = (lots[:, 0] * players).astype(np.int64)
         if self.settings.seat is not None:
             seats[:] = self.settings.seat
@@ -58,7 +58,7 @@ class DavinciBatch(Batch):
         for steps, (mixture, members) in enumerate(self._opponents, 1):
             numbers[lines, (seats + steps) % players] = members[mixture.draw(lots[:, steps])]
         self._seating.seat(games, numbers)
-        self.seats[games] = self.games.tables["learner"][games] = seats
+        self.seats[games] = self.games.ledgers["learner"][games] = seats
         self._live[games], self._stuck[games], self._paid[games] = True, False, 0
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -8,12 +8,10 @@ from gymnasium.vector import AutoresetMode
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.davinci.batch import DavinciBatch
-from cluegym.envs.davinci.opponents import Baseline, Opponents
+from cluegym.envs.davinci.opponents import DEFAULT_OPPONENT, Opponents
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
-
-DEFAULT_OPPONENT = Baseline("greedy")
 
 
 class DavinciEnv(SingleEnv):

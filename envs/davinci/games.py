@@ -7,16 +7,16 @@ import numpy as np
 
 from cluegym.envs.agent import Agent
 from cluegym.envs.batch import refusal, reset_needed
-from cluegym.envs.davinci import kernels
-from cluegym.envs.davinci.position import Position, position_of
+from cluegym.envs.davinci.core import kernels
+from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, STANDING
+from cluegym.envs.davinci.display.position import Position, position_of
 from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
 from cluegym.envs.davinci.seating import Seating
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.state import ASKED, GAME, STANDING, TABLE
 from cluegym.envs.davinci.view import DavinciView, thread_grain
 from cluegym.envs.errors import InputError, whole_number
-from cluegym.envs.streams import Seeds, fresh_seed, seed_streams
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.streams import Seeds, fresh_seed, seed_streams
+from cluegym.envs.machinery.threads import run_split
 
 _DEALING_GRAIN, _CHECKING_GRAIN = 256, 4096
 
@@ -30,7 +30,7 @@ class DavinciGames:
         self.settings = settings
         self.size = whole_number("games", size, 1)
         self.all_games = np.arange(self.size)
-        self.states, self.tables = np.zeros(self.size, GAME), np.zeros(self.size, TABLE)
+        self.states, self.ledgers = np.zeros(self.size, GAME), np.zeros(self.size, LEDGER)
         self.standings = np.zeros(self.size, STANDING)
         for name, value in (settings.arguments(settings.rule_fields) | {"phase": OVER, "forfeiter": NO_SEAT}).items():
             self.states[name] = value
@@ -38,15 +38,15 @@ class DavinciGames:
         self.seed(fresh_seed())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """numba matches a record type by identity, and takes a hundred times longer over an unpickled equal."""
+        """numba matches a struct's type by identity, and takes a hundred times longer over an unpickled equal."""
         self.__dict__.update(state)
-        self.states, self.tables = self.states.copy().view(GAME), self.tables.copy().view(TABLE)
+        self.states, self.ledgers = self.states.copy().view(GAME), self.ledgers.copy().view(LEDGER)
         self.standings = self.standings.copy().view(STANDING)
 
     @property
     def streams(self) -> np.ndarray:
         """Each game's random stream, shape (games, 1): a view to seed in place."""
-        return self.tables["stream"]
+        return self.ledgers["stream"]
 
     def seed(self, seed: Seeds) -> None:
         """One seed s gives game i the seed s + i. A seed fixes every deal from then on, whatever is played."""
@@ -57,10 +57,10 @@ class DavinciGames:
         games = self.all_games if games is None else self.all_games[games]
         order = None if pool is None else pool_order(pool, self.settings.dashes)
         first = first and whole_number("first", first, 0, self.settings.players - 1)
-        run_split(kernels.start_games, len(games), _DEALING_GRAIN, self.states, self.tables, games, first)
+        run_split(kernels.start_games, len(games), _DEALING_GRAIN, self.states, self.ledgers, games, first)
         if order is not None:
             self.states["pool"][games, :, : order.shape[1]] = order[:, ::-1]
-            self.tables["pool"][games, 0] = self.states["pool"][games]
+            self.ledgers["pool"][games, 0] = self.states["pool"][games]
 
     @property
     def live(self) -> np.ndarray:
@@ -94,14 +94,14 @@ class DavinciGames:
         viewers = states["mover"].copy() if seats is None else np.arange(self.settings.players)[seats]
         if viewers.shape != states.shape:
             raise InputError(f"Give one seat for each of the {len(states)} games, not {len(viewers)}.")
-        return DavinciView(settings or self.settings, states, viewers, self.tables["noise"][games])
+        return DavinciView(settings or self.settings, states, viewers, self.ledgers["noise"][games])
 
     def position(self, game: int, seat: int | None = None) -> Position:
         """One game as plain values: as a seat knows it, or with every tile shown."""
         if seat is None:
-            return position_of(self.states[game], self.tables[game], None)
+            return position_of(self.states[game], self.ledgers[game], None)
         seat = whole_number("seat", seat, 0, self.settings.players - 1)
-        return position_of(self.view([game], seats=[seat]).states[0], self.tables[game], seat)
+        return position_of(self.view([game], seats=[seat]).states[0], self.ledgers[game], seat)
 
     def refused(self, games: np.ndarray, actions: np.ndarray, settings: DavinciSettings | None = None) -> np.ndarray:
         """Which int64 actions are outside the space, or masked under `settings`. A finished game refuses all."""
@@ -132,7 +132,7 @@ class DavinciGames:
     def advance(self, games: np.ndarray, actions: np.ndarray, go_on: bool) -> np.ndarray:
         """`kernels.play_games`, which checks nothing. Returns the seats to move, and -1 where an episode is over."""
         movers = np.empty(len(games), np.int64)
-        arguments = self.states, self.tables, self.standings, games, actions, go_on, movers
+        arguments = self.states, self.ledgers, self.standings, games, actions, go_on, movers
         run_split(kernels.play_games, len(games), self._grain, *arguments)
         return movers
 
@@ -155,7 +155,7 @@ class DavinciGames:
         try:
             seating.play(self.all_games, np.full(self.size, kernels.NO_ACTION), name_game)
         finally:
-            self.tables["baselines"] = ASKED
+            self.ledgers["baselines"] = ASKED
 
     def _paired(self, games: Indices, actions: Indices) -> tuple[np.ndarray, np.ndarray]:
         chosen, array = self.all_games[games], np.asarray(actions)

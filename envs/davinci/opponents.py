@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cluegym.envs.agent import Agent
-from cluegym.envs.davinci import kernels
-from cluegym.envs.davinci.baselines import BASELINE_NAMES, CONSISTENT, RANDOM
+from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
+from cluegym.envs.davinci.core import kernels
+from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, CONSISTENT, RANDOM
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, thread_grain
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.threads import run_split
 
 
 class Baseline(Agent):
@@ -34,6 +35,9 @@ class Baseline(Agent):
         run_split(kernels.choose_baselines, len(view), thread_grain(view.settings), *arguments)
         actions[view.finished] = 0
         return actions
+
+
+DEFAULT_OPPONENT = Baseline(DEFAULT_OPPONENT_NAME)
 
 
 class Mixture:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cluegym.envs.davinci.display.position import Position
+from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.log import moves_of, opening_of, opening_size
-from cluegym.envs.davinci.position import Position
+from cluegym.envs.davinci.moves import moves_of, opening_of, opening_size
 from cluegym.envs.davinci.rules import (
     BLACK_DASH,
     DASH,
@@ -21,7 +22,6 @@ from cluegym.envs.davinci.rules import (
     tile_named,
 )
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.text import TASKS
 from cluegym.envs.errors import InputError, whole_number
 
 FORMAT = 1
@@ -34,13 +34,13 @@ def records(
 
     `agents` are names, by seat. A game that was not played out has no `winner`.
     """
-    state, table, settings = games.states[game], games.tables[game], games.settings
+    state, ledger, settings = games.states[game], games.ledgers[game], games.settings
     written = []
     for number in range(state["number"] + 1):
         is_past = number < state["number"]
-        draws, opening = opening_of(state, table, number)
-        winner = int(table["winner"][number] if is_past else state["winner"])
-        pool = table["pool"][number, :, : DASH + settings.dashes]
+        draws, opening = opening_of(state, ledger, number)
+        winner = int(ledger["winner"][number] if is_past else state["winner"])
+        pool = ledger["pool"][number, :, : DASH + settings.dashes]
         record = {
             "format": FORMAT,
             "game": "davinci",
@@ -48,13 +48,13 @@ def records(
             "agents": list(agents),
             "seed": seed,
             **({"match": int(game if match is None else match), "number": number} if settings.match else {}),
-            "first": int(table["log"][number, 0, 0] if is_past else state["first"]),
+            "first": int(ledger["log"][number, 0, 0] if is_past else state["first"]),
             "pool": [tile_name(tile) for tile in pool[:, ::-1].ravel().tolist()],
             "opening_draws": draws,
             "opening": opening,
-            "moves": moves_of(state, table, number),
+            "moves": moves_of(state, ledger, number),
             "winner": None if winner < 0 else winner,
-            "points": (table["points"][number] if is_past else state["points"])[: settings.players].tolist(),
+            "points": (ledger["points"][number] if is_past else state["points"])[: settings.players].tolist(),
         }
         if not is_past and state["forfeiter"] >= 0:
             record["forfeiter"] = int(state["forfeiter"])
@@ -119,7 +119,7 @@ def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[
             if games.first_refused([0], [FIRST_PLACE + slot]) is not None:
                 break
             games.play([0], [FIRST_PLACE + slot])
-    built = opening_of(games.states[0], games.tables[0], 0)[1]
+    built = opening_of(games.states[0], games.ledgers[0], 0)[1]
     for seat in seats:
         if built[seat] != [tile_name(tile) for tile in rows[seat]]:
             row = " ".join(map(tile_name, rows[seat]))
@@ -127,18 +127,18 @@ def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[
 
 
 def _replay_move(games: DavinciGames, index: int, move: Any) -> None:
-    state, table = games.states[0], games.tables[0]
+    state, ledger = games.states[0], games.ledgers[0]
     if not isinstance(move, Mapping):
         raise InputError("a move must be an object.")
     action, stated = _read_move(games.settings, move)
-    if index == len(moves_of(state, table, 0)):
+    if index == len(moves_of(state, ledger, 0)):
         if state["phase"] == OVER:
             raise InputError("the game is already over.")
         task = f"seat {state['mover']} is to {TASKS[PHASE_NAMES[state['phase']]]}"
         if stated["seat"] != state["mover"] or games.first_refused([0], [action]) is not None:
             raise InputError(f"the rules do not allow it here, where {task}.")
         games.play([0], [action])
-    played = moves_of(state, table, 0)[index]
+    played = moves_of(state, ledger, 0)[index]
     if any(played.get(key) != value for key, value in stated.items()):
         raise InputError(f"by the rules this move is {played!r}.")
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cluegym.envs.agent import Agent, ask, refused_move
+from cluegym.envs.davinci.core.arrays import ASKED
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.state import ASKED
 
 if TYPE_CHECKING:
     from cluegym.envs.davinci.games import DavinciGames
@@ -46,7 +46,7 @@ class Seating:
     def seat(self, games: np.ndarray, numbers: np.ndarray) -> None:
         """Seats agents by number, shape (games, players), in games that have just been dealt."""
         self.seated[games] = numbers
-        self._games.tables["baselines"][games, : numbers.shape[1]] = self._codes[numbers]
+        self._games.ledgers["baselines"][games, : numbers.shape[1]] = self._codes[numbers]
 
     def play(self, games: np.ndarray, actions: np.ndarray, name_game: Callable[[int], str]) -> np.ndarray:
         """Plays these actions, and then the agents until each game is over or waits for the caller.

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from cluegym.envs.davinci.observation import layout_of
+from cluegym.envs.davinci.core.arrays import SETUP
+from cluegym.envs.davinci.core.observation import layout_of
 from cluegym.envs.davinci.rules import MAX_PLAYERS, MIN_PLAYERS, describe_action, guess_action
-from cluegym.envs.davinci.state import SETUP
 from cluegym.envs.errors import whole_number
 from cluegym.envs.parts import Layout
 from cluegym.envs.settings import Settings

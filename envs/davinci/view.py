@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from cluegym.envs.agent import View
-from cluegym.envs.davinci import kernels
+from cluegym.envs.davinci.core import kernels
 from cluegym.envs.davinci.rules import BLACK, MAX_ROW, OVER, VALUES, WHITE
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.memory import empty_observations
-from cluegym.envs.threads import run_split
+from cluegym.envs.machinery.memory import empty_observations
+from cluegym.envs.machinery.threads import run_split
 
 
 def thread_grain(settings: DavinciSettings) -> int:
@@ -40,7 +40,7 @@ class DavinciView(View):
     seats: np.ndarray
     """Whose view each game is."""
     states: np.ndarray
-    """The wiped `GAME` records."""
+    """The wiped `GAME` structs."""
 
     def __init__(self, settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, noise: np.ndarray) -> None:
         """Takes over the arrays, and wipes `states` in place."""

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 
 import cluegym
 from cluegym import IllegalActionError, InputError
-from cluegym.envs.threads import limited_to, run_split
+from cluegym.envs.machinery.threads import limited_to, run_split
 
 VARIANTS = [
     ("CodeBreaker-Easy-v0", {"rows": 3, "shaping": "information"}),

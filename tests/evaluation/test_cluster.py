@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import cluegym
 from cluegym import AgentError, InputError, evaluate, tournament
 from cluegym.agents import load_agent
-from cluegym.agents.network import NetworkAgent, PlainNetwork
-from cluegym.agents.policy_file import BEST, PolicyFile
+from cluegym.agents.learned.network import NetworkAgent, PlainNetwork
+from cluegym.agents.learned.policy_file import BEST, PolicyFile
 from cluegym.cli.main import app
 from cluegym.envs.catalog import settings_for
 from cluegym.evaluation.ray_session import ray_session
@@ -186,7 +186,7 @@ def test_a_malformed_address_is_refused(address):
 def test_without_ray_one_message_says_how_to_install_it(command, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "ray", None)
-    monkeypatch.delitem(sys.modules, "cluegym.training.sweep_tune", raising=False)
+    monkeypatch.delitem(sys.modules, "cluegym.training.sweeps.tune", raising=False)
     result = CliRunner().invoke(app, command.split())
     assert result.exit_code == 2
     assert 'pip install "ray[tune]"' in result.output

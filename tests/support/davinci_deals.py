@@ -3,10 +3,10 @@
 import numpy as np
 
 from cluegym.agents.davinci.deals import DEALS, draw_deals
-from cluegym.agents.davinci.reading import read_guesses
-from cluegym.envs.compiled import kernel
-from cluegym.envs.davinci.beliefs import survey
-from cluegym.envs.davinci.walk import WORK
+from cluegym.agents.davinci.opponent_model import read_guesses
+from cluegym.envs.davinci.core.beliefs import survey
+from cluegym.envs.davinci.core.counting import WORK
+from cluegym.envs.machinery.compiled import kernel
 
 
 def odds_over_deals(view, samples, read):

@@ -3,8 +3,8 @@ import pytest
 from cluegym import InputError
 from cluegym.configs import recipe_files
 from cluegym.training import load_recipe
+from cluegym.training.plain_yaml import parse_assignments
 from cluegym.training.recipe_file import as_yaml, check_memory
-from cluegym.training.values import parse_assignments
 
 CLEAN = "env: CodeBreaker-Easy-v0\nsteps: 1000000\nlearning_rate: 0.0003\nanneal: false\noptions:\n  mask: consistent\n"
 

@@ -10,10 +10,10 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cluegym import InputError, evaluate, train
-from cluegym.agents.policy_file import PolicyFile
+from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.training import learner, load_recipe, make_vec_env, scoring, trainer
+from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.folder import RunFolder
-from cluegym.training.supervisor import Supervisor
 from cluegym.training.trainer import prepare
 
 SHORT = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 16, "steps": 4096, "checkpoints": 4}
@@ -30,14 +30,14 @@ def logged(folder, tag):
 
 
 def interrupt_at(monkeypatch, steps):
-    on_step = Supervisor._on_step
+    on_step = Checkpoints._on_step
 
     def press_control_c(self):
         if self.num_timesteps == steps:
             signal.raise_signal(signal.SIGINT)
         return on_step(self)
 
-    monkeypatch.setattr(Supervisor, "_on_step", press_control_c)
+    monkeypatch.setattr(Checkpoints, "_on_step", press_control_c)
 
 
 @pytest.fixture(scope="module")

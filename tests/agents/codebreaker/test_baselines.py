@@ -7,8 +7,8 @@ from codebreaker_play import WEIGHTS, baseline_row, clue, play_every_secret, row
 
 import cluegym
 from cluegym.agents.codebreaker import tree_agent
-from cluegym.agents.codebreaker.builtin import BUILT_IN
-from cluegym.agents.codebreaker.tree import new_tree
+from cluegym.agents.codebreaker.builtin import AGENTS
+from cluegym.agents.codebreaker.solver.tree import new_tree
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.errors import InputError
@@ -24,7 +24,7 @@ TOTALS = {
 
 
 def rows_needed(name, settings, **how):
-    return play_every_secret(BUILT_IN[name](settings), settings, **how).rows
+    return play_every_secret(AGENTS.built_in[name](settings), settings, **how).rows
 
 
 @pytest.mark.parametrize("action_mode", ["peg", "row"])
@@ -64,7 +64,7 @@ def random_position(settings, random, rows, pegs):
 @pytest.mark.parametrize("size", [(1, 5, 9, 1), (2, 6, 9, 2), (3, 5, 9, 1), (3, 4, 9, 3), (4, 3, 9, 2), (7, 2, 9, 5)])
 def test_after_other_play_a_baseline_finishes_the_row_that_weighing_every_row_gives(size, mask):
     settings, random, game, checked = sized(*size, mask=mask), np.random.default_rng(0), np.arange(1), 0
-    agents = {name: BUILT_IN[name](settings) for name in WEIGHTS}
+    agents = {name: AGENTS.built_in[name](settings) for name in WEIGHTS}
     for _ in range(14):
         rows, pegs = random.integers(3), random.integers(settings.pegs) * random.integers(2)
         if not (position := random_position(settings, random, rows, pegs)):
@@ -85,10 +85,14 @@ def test_after_other_play_a_baseline_finishes_the_row_that_weighing_every_row_gi
 
 
 @pytest.mark.parametrize("mask", ["legal", "consistent"])
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", AGENTS.built_in)
 def test_taking_turns_with_random_pegs_an_agent_never_plays_a_masked_action(name, mask):
     settings = sized(3, 4, 4, 2, mask=mask)
-    agent, other, random = BUILT_IN[name](settings), BUILT_IN["random"](settings), np.random.default_rng(1)
+    agent, other, random = (
+        AGENTS.built_in[name](settings),
+        AGENTS.built_in["random"](settings),
+        np.random.default_rng(1),
+    )
 
     class Mixed:
         def act(self, view):
@@ -97,10 +101,10 @@ def test_taking_turns_with_random_pegs_an_agent_never_plays_a_masked_action(name
     assert play_every_secret(Mixed(), settings).played.max() > 2
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", AGENTS.built_in)
 def test_a_pickled_agent_plays_alike_in_batches_of_any_size(name):
     settings = settings_for("easy")
-    agent = BUILT_IN[name](settings)
+    agent = AGENTS.built_in[name](settings)
     rows = play_every_secret(agent, settings).rows
     assert np.array_equal(play_every_secret(pickle.loads(pickle.dumps(agent)), settings, batch_size=7).rows, rows)
     assert agent.deterministic == (name not in ("random", "consistent"))
@@ -127,4 +131,4 @@ def test_threads_do_not_change_a_baseline():
 
 def test_an_agent_refuses_a_size_that_it_was_not_made_for():
     with pytest.raises(InputError, match=r"'parts' was made for .*pegs=3.*not for .*pegs=4"):
-        play_every_secret(BUILT_IN["parts"](settings_for("easy")), settings_for("medium"))
+        play_every_secret(AGENTS.built_in["parts"](settings_for("easy")), settings_for("medium"))

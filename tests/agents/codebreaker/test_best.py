@@ -1,10 +1,10 @@
 import pytest
 from codebreaker_play import Unpruned, play_every_secret, sized
 
-from cluegym.agents.codebreaker.builtin import BUILT_IN
-from cluegym.agents.codebreaker.known import DATA, SHIPPED, shipped_solution
+from cluegym.agents.codebreaker.best_known import DATA, SHIPPED, shipped_solution
+from cluegym.agents.codebreaker.builtin import AGENTS
 from cluegym.agents.codebreaker.solution import Solution
-from cluegym.agents.codebreaker.solving import solve
+from cluegym.agents.codebreaker.solve import solve
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.errors import InputError
 
@@ -12,7 +12,7 @@ ENTROPY_AT_EXTREME = 635_889  # the best one-step baseline there
 
 
 def best_total(settings):
-    return play_every_secret(BUILT_IN["best"](settings), settings).rows.sum()
+    return play_every_secret(AGENTS.built_in["best"](settings), settings).rows.sum()
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_the_solver_rebuilds_the_proven_strategies(level):
 
 
 def test_best_names_its_version_and_its_help():
-    agent = BUILT_IN["best"](settings_for("easy"))
+    agent = AGENTS.built_in["best"](settings_for("easy"))
     assert (agent.name, agent.version, agent.assists) == ("best", "1", ("search",))
 
 
@@ -50,4 +50,4 @@ def test_best_keeps_its_strategy_with_more_rows_or_just_enough():
 
 def test_best_says_why_it_cannot_play_a_size():
     with pytest.raises(InputError, match=r"too large to solve.*'entropy'"):
-        BUILT_IN["best"](sized(7, 8))
+        AGENTS.built_in["best"](sized(7, 8))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from davinci_play import STOP, Asked, dealt, each_single_game, played_out
 
-from cluegym.agents.davinci.builtin import BUILT_IN
+from cluegym.agents.davinci.builtin import AGENTS
 from cluegym.envs.davinci.opponents import Baseline
 
 
@@ -36,7 +36,7 @@ def decisions(name, rules):
     """The observations' parts, masks, odds and chosen actions of all of an agent's moves in some games."""
     agent, games = Asked(name), dealt(30, **rules)
     games.play_out([agent] * rules["players"])
-    read = [(view.observations, view.masks, BUILT_IN[name](view.settings).act(view)) for view in agent.views]
+    read = [(view.observations, view.masks, AGENTS.built_in[name](view.settings).act(view)) for view in agent.views]
     observations, masks, actions = map(np.concatenate, zip(*read, strict=True))
     return games.settings.layout.unpack(observations), masks, actions
 
@@ -69,7 +69,7 @@ def test_random_and_consistent_choose_uniformly_among_what_their_mask_allows(nam
     allowed = games.view([0], settings).masks[0]
     view = games.view([0] * (4 * allowed.sum()), settings if name == "random" else None)
     view.noise = ((np.arange(len(view)) + 0.5) / len(view) * 2.0**64).astype(np.uint64)
-    assert np.array_equal(np.bincount(BUILT_IN[name](settings).act(view), minlength=198), 4 * allowed)
+    assert np.array_equal(np.bincount(AGENTS.built_in[name](settings).act(view), minlength=198), 4 * allowed)
 
 
 def test_seeded_games_between_the_baselines_never_change():
@@ -77,5 +77,5 @@ def test_seeded_games_between_the_baselines_never_change():
     digest = hashlib.sha256()
     for dashes in (False, True):
         for names in (["expert", "greedy"], ["random", "consistent", "greedy", "expert"]):
-            digest.update(played_out(names, 100, dashes=dashes, match=True).tables["log"].astype("<i2").tobytes())
+            digest.update(played_out(names, 100, dashes=dashes, match=True).ledgers["log"].astype("<i2").tobytes())
     assert digest.hexdigest()[:16] == "bfa024b3d23d8576"

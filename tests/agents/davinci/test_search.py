@@ -5,12 +5,12 @@ import pytest
 from davinci_deals import odds_over_deals
 from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_variant, guess, opening
 
-from cluegym.agents.davinci.builtin import BUILT_IN
+from cluegym.agents.davinci.builtin import AGENTS
 from cluegym.agents.davinci.search import SearchAgent
 from cluegym.envs.davinci.env import DavinciEnv
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.errors import InputError
-from cluegym.envs.threads import set_threads
+from cluegym.envs.machinery.threads import set_threads
 
 
 def searched(size, rollouts, rival="expert", seed=0, **rules):
@@ -72,25 +72,25 @@ def test_even_a_small_budget_beats_expert(rules, size, least):
 
 
 def test_it_sometimes_stops_and_sometimes_goes_on():
-    log = searched(40, 100).tables["log"][:, 0]
+    log = searched(40, 100).ledgers["log"][:, 0]
     own = np.where(log[..., 0] == 0, log[..., 1], -1)
     assert (own == STOP).any() and ((own[:, :-1] >= 29) & (own[:, 1:] >= 29)).any()
 
 
 def test_a_seed_gives_the_same_games_in_any_batch_with_any_threads_on_any_machine():
     try:
-        logs = [(set_threads(count), searched(6, 50, players=3, dashes=True).tables["log"])[1] for count in (1, 3)]
+        logs = [(set_threads(count), searched(6, 50, players=3, dashes=True).ledgers["log"])[1] for count in (1, 3)]
     finally:
         set_threads(None)
     assert np.array_equal(*logs)
-    assert np.array_equal(searched(1, 50, seed=4, players=3, dashes=True).tables["log"][0], logs[0][4])
+    assert np.array_equal(searched(1, 50, seed=4, players=3, dashes=True).ledgers["log"][0], logs[0][4])
     digest = hashlib.sha256(logs[0].astype("<i2").tobytes()).hexdigest()[:16]
     assert (SearchAgent.version, digest) == ("1", "56b97fb1ea1a6039")
 
 
 def test_the_built_in_names_its_help_and_plays_an_env_to_its_end():
     env = DavinciEnv()
-    agent, terminated = BUILT_IN["search"](env.settings), False
+    agent, terminated = AGENTS.built_in["search"](env.settings), False
     env.reset(seed=0)
     while not terminated:
         _, _, terminated, _, info = env.step(agent.act(env.view())[0])

@@ -14,7 +14,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 from cluegym import IllegalActionError, IllegalActionWarning, InputError
 from cluegym.envs.catalog import ENVS
-from cluegym.envs.codebreaker.kernels import show_games
+from cluegym.envs.codebreaker.core.kernels import show_games
 
 IDS = [env_id for env_id, entry in ENVS.items() if entry.game == "codebreaker"]
 CHOICES = {"action_mode": ["peg", "row"], "observation": ["belief", "history"], "mask": ["legal", "consistent"]}

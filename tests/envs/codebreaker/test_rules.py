@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cluegym import InputError
-from cluegym.envs.codebreaker.levels import LEVELS
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.rules import Rules
 
 RE, YE, BL, OR, PU, GR, BR = range(7)

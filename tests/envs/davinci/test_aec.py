@@ -200,10 +200,10 @@ def test_a_bad_argument_gets_one_clear_message(arguments, message):
 def test_a_bad_pool_gets_one_clear_message_and_changes_nothing(pool, message):
     env = davinci_v0.env()
     env.reset(seed=0)
-    before = env.games.tables.copy()
+    before = env.games.ledgers.copy()
     with pytest.raises(InputError, match=message):
         env.reset(seed=1, options={"pool": pool})
-    assert (env.games.tables == before).all()
+    assert (env.games.ledgers == before).all()
 
 
 def test_the_text_shows_the_selected_seats_view():

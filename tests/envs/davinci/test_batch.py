@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from cluegym.envs.davinci.env import DavinciEnv, DavinciVectorEnv
 from cluegym.envs.davinci.opponents import Baseline, Mixture
 from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError
-from cluegym.envs.threads import set_threads
+from cluegym.envs.machinery.threads import set_threads
 
 LEARNER = Baseline("consistent")
 NAMES = ["random", "consistent", "greedy", "expert"]

@@ -1,0 +1,109 @@
+"""`solve`: the solver with a clock, a progress report and Ctrl-C."""
+
+import json as json_format
+import math
+import numbers
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from cluegym.agents.codebreaker.solution import Solution
+from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH
+from cluegym.agents.codebreaker.solver.space import Guesses
+from cluegym.agents.codebreaker.solver.stages import Solver
+from cluegym.envs.catalog import env_id, settings_for
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.errors import InputError, unknown, whole_number
+from cluegym.envs.machinery.threads import get_threads
+from cluegym.envs.system.files import check_outputs, write_atomically
+
+_REPORT_SECONDS = 0.1
+_MAX_THREADS = 64
+"""Each has working memory of its own, and a stage has only a few hundred parts."""
+
+
+class SolveProgress(NamedTuple):
+    stage: str
+    done: int
+    parts: int
+    """The stage's parts. They differ widely in cost."""
+    total_rows: int
+    lower_bound: int
+
+
+def code_breaker_settings(env: Any, options: Mapping[str, Any] | None) -> CodeBreakerSettings:
+    """The settings for an id, a level, an env or its settings, with `options` as further env arguments."""
+    is_name = isinstance(env, str)
+    settings = settings_for(env, options) if is_name else getattr(getattr(env, "unwrapped", env), "settings", env)
+    if not isinstance(settings, CodeBreakerSettings):
+        raise InputError(
+            f"This is for Code Breaker only, not {env!r}. Choose from: easy, medium, hard, extreme, classic."
+        )
+    return settings if is_name else settings.replace(**options or {})
+
+
+def solve(
+    env: Any,
+    *,
+    options: Mapping[str, Any] | None = None,
+    guesses: Guesses = "all",
+    width: int | None = None,
+    time_limit: float | None = 60,
+    json: str | Path | None = None,
+    save: str | Path | None = None,
+    progress: Callable[[SolveProgress], None] | None = None,
+) -> Solution:
+    """Searches for the Code Breaker strategy with the least total of rows over all secrets.
+
+    At the time limit or on Ctrl-C it returns the best strategy so far, with a proven lower bound.
+
+    env: an env id, a level such as "easy", an env or its settings.
+    options: env arguments. Under `mask="consistent"` only rows that could be the secret are weighed.
+    guesses: "all" legal rows, only "full" ones, or only "secrets", which obey the secret's repeat limit.
+    width: try only this many of the most promising rows in each position. It is quicker, but seldom proves anything.
+    time_limit: in seconds, or None.
+    json, save: files to write the result, and the strategy itself, to.
+    progress: called about ten times a second.
+    """
+    settings = code_breaker_settings(env, options)
+    if guesses not in get_args(Guesses):
+        raise unknown("guesses", guesses, get_args(Guesses))
+    width = None if width is None else whole_number("width", width, 1, MAX_WIDTH)
+    seconds = math.inf if time_limit is None else time_limit
+    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not seconds > 0:
+        raise InputError(f"time_limit must be a number of seconds above 0, not {time_limit!r}.")
+    check_outputs(json=json, strategy=save)
+
+    solver = Solver(settings.rules, guesses, settings.mask, width, min(get_threads(), _MAX_THREADS))
+    solution = solver.solution(_run(solver, float(seconds), progress))
+    if save is not None:
+        solution.save(save)
+    if json is not None:
+        name = env_id(env) if isinstance(env, str) else "CodeBreaker-v0"
+        report = {"format": 1, "env": name, "rules": asdict(settings.rules), "results": [solution.to_dict()]}
+        write_atomically(json, json_format.dumps(report, indent=2) + "\n")
+    return solution
+
+
+def _run(solver: Solver, seconds: float, progress: Callable[[SolveProgress], None] | None) -> str | None:
+    """Runs the solver on another thread, since compiled code does not hear Ctrl-C. Returns why it was stopped."""
+    deadline, stopped = time.monotonic() + seconds, None
+    with ThreadPoolExecutor(1, "cluegym-solver") as pool:
+        try:
+            running = pool.submit(solver.run)
+            while wait([running], min(_REPORT_SECONDS, deadline - time.monotonic())).not_done:
+                if time.monotonic() >= deadline:
+                    stopped = "time limit"
+                    break
+                if progress:
+                    totals = solver.best.total_rows, solver.lower_bound
+                    progress(SolveProgress(solver.stage, solver.done, solver.tasks, *totals))
+        except KeyboardInterrupt:
+            stopped = "interrupt"
+        finally:
+            solver.stop()
+    running.result()
+    return stopped

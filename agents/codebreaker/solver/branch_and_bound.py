@@ -1,0 +1,203 @@
+"""Branch and bound for the least total of a set of secrets."""
+
+import numpy as np
+
+from cluegym.agents.codebreaker.solver.candidates import (
+    ALL_WITHIN,
+    LIGHTEST,
+    LIGHTEST_POSSIBLE,
+    SHORTLIST,
+    is_exact,
+    is_stopped,
+    least_line,
+    list_rows,
+    spend,
+    take_lowest,
+)
+from cluegym.agents.codebreaker.solver.memo import NO_ROW, Key, key_of, recall, remember
+from cluegym.agents.codebreaker.solver.problem import STOPPED, UNBOUNDED, Search
+from cluegym.agents.codebreaker.solver.space import CODE_BITS, clue_between, colors_in, decode_row, row_code
+from cluegym.agents.codebreaker.solver.symmetry import empty_board_symmetries, has_lower_twin, keep_symmetries
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_PEGS, clue_count, pack_row
+from cluegym.envs.machinery.bits import scratch
+from cluegym.envs.machinery.compiled import inlined, inner, kernel
+
+_PROBED_FROM = 12
+"""A smaller set is solved about as fast as it is probed."""
+
+
+@inlined
+def is_trivial(secrets: int, rows_left: int) -> bool:
+    """Whether the lowest secret is a best row, and the lower bound the total."""
+    return (secrets <= 2) | (rows_left <= 1)
+
+
+@inlined
+def _key(search: Search, secrets: np.ndarray, rows_left: int) -> Key:
+    """More rows than secrets are of no use. A narrowed search's result also depends on the colors used."""
+    context = search.control[0].width << 7 | min(rows_left, len(secrets))
+    if not is_exact(search):
+        context |= search.frames[rows_left].used << 32
+    return key_of(search.hashes, secrets, context)
+
+
+@inlined
+def _probe(search: Search, secrets: np.ndarray, rows_left: int) -> int:
+    """A lower bound that looks one row ahead."""
+    key = _key(search, secrets, rows_left)
+    total, _ = recall(search.memo, key)
+    if total == 0:
+        list_rows(search, secrets, rows_left, np.int64(LIGHTEST), np.int64(UNBOUNDED))  # type: ignore[arg-type]
+        if is_stopped(search):
+            return STOPPED
+        total = len(secrets) + (search.candidates[rows_left, 0] >> CODE_BITS)
+        remember(search.memo, key, total, NO_ROW)
+    return total
+
+
+@inlined
+def _enter(search: Search, rows_left: int, row: np.ndarray) -> None:
+    """Sets up the frame that follows a row."""
+    frame, below = search.frames[rows_left], search.frames[rows_left - 1]
+    below.used = frame.used | colors_in(row, search.space.pegs)
+    symmetries = search.symmetries[rows_left][: frame.symmetry_count]
+    below.symmetry_count = keep_symmetries(search.space, symmetries, frame.used, row, search.symmetries[rows_left - 1])
+
+
+@inlined
+def _split(search: Search, secrets: np.ndarray, rows_left: int, row: np.ndarray, starts: np.ndarray) -> int:
+    """Sorts the secrets that a row does not win against into groups, smallest first. Returns how many there are."""
+    space, sorted_secrets = search.space, search.groups[rows_left]
+    slots, counts = pack_row(row, space.pegs, space.colors, space.max_repeats)
+    places, order = scratch(MAX_CLUES, np.int64), scratch(MAX_CLUES, np.int64)
+    winning = clue_count(space.pegs) - 1
+    for clue in range(winning + 1):
+        places[clue] = 0
+    for secret in secrets:
+        places[clue_between(slots, counts, space.packed[secret, 0], space.packed[secret, 1])] += 1
+    groups = 0
+    for clue in range(winning):
+        if places[clue]:
+            rank = groups
+            while rank and places[order[rank - 1]] > places[clue]:
+                order[rank] = order[rank - 1]
+                rank -= 1
+            order[rank] = clue
+            groups += 1
+    starts[0] = 0
+    for group in range(groups):
+        starts[group + 1] = starts[group] + places[order[group]]
+        places[order[group]] = starts[group]
+    places[winning] = starts[groups]
+    for secret in secrets:
+        given = clue_between(slots, counts, space.packed[secret, 0], space.packed[secret, 1])
+        sorted_secrets[np.uint64(places[given])] = secret
+        places[given] += 1
+    return groups
+
+
+@inner
+def _open_row(
+    search: Search, secrets: np.ndarray, rows_left: int, code: int, bound: int, starts: np.ndarray, totals: np.ndarray
+) -> tuple[int, int]:
+    """Splits a set by a row and bounds each group from below. Returns the number of groups and the row's bound."""
+    frame, row = search.frames[rows_left], scratch(MAX_PEGS, np.int8)
+    decode_row(search.space, code, row)
+    symmetries = search.symmetries[rows_left][: frame.symmetry_count]
+    if is_exact(search) and has_lower_twin(search.space, symmetries, frame.alike, row):  # a shortlist has no twins
+        return 0, UNBOUNDED
+    groups = _split(search, secrets, rows_left, row, starts)
+    if starts[1] == len(secrets):  # the row tells nothing
+        return 0, UNBOUNDED
+    spend(search, len(secrets), 2)
+    _enter(search, rows_left, row)
+    least, total = least_line(search, rows_left - 1), len(secrets)
+    for group in range(groups):
+        members = search.groups[rows_left][starts[group] : starts[group + 1]]
+        totals[group] = least[len(members)]
+        if not is_trivial(len(members), rows_left - 1):
+            totals[group] = max(totals[group], recall(search.memo, _key(search, members, rows_left - 1))[0])
+        total += totals[group]
+    for group in range(groups - 1, -1, -1):
+        members = search.groups[rows_left][starts[group] : starts[group + 1]]
+        if total >= bound or len(members) < _PROBED_FROM or rows_left <= 2 or not is_exact(search):
+            break
+        gain = max(_probe(search, members, rows_left - 1) - totals[group], 0)
+        totals[group] += gain
+        total += gain
+    return groups, total
+
+
+@kernel
+def least_total(search: Search, secrets: np.ndarray, rows_left: int, bound: int) -> int:
+    """The least total of a set, if that is below `bound`. Otherwise a lower bound of at least `bound`, or STOPPED.
+
+    It reads the frame at `rows_left`, and leaves a best row there.
+    """
+    frame, count = search.frames[rows_left], len(secrets)
+    least: int = np.int64(least_line(search, rows_left)[count])  # type: ignore[assignment]
+    if is_trivial(count, rows_left):
+        frame.best = row_code(search.space, search.space.secrets[secrets[0]])
+        return least
+    key = _key(search, secrets, rows_left)
+    known, frame.best = recall(search.memo, key)
+    least = max(least, known)
+    if frame.best != NO_ROW or least >= bound:
+        return least
+
+    starts, totals = scratch(MAX_CLUES, np.int64), scratch(MAX_CLUES, np.int64)
+    # One row that could be the secret is tried first: it is often best, or else its total rules most others out.
+    for kind in (LIGHTEST_POSSIBLE, ALL_WITHIN) if is_exact(search) else (SHORTLIST, -1):
+        waiting = list_rows(search, secrets, rows_left, kind, bound) if kind >= 0 and bound > least else 0
+        last_code = -1
+        while waiting and bound > least and not is_stopped(search):
+            candidate = take_lowest(search.candidates[rows_left], waiting)
+            waiting -= 1
+            rank, code = candidate >> CODE_BITS, candidate & NO_ROW
+            if kind != SHORTLIST and count + rank >= bound:
+                break
+            if code == last_code:
+                continue
+            last_code = code
+            groups, total = _open_row(search, secrets, rows_left, code, bound, starts, totals)
+            for group in range(groups):
+                if total < bound and not is_trivial(starts[group + 1] - starts[group], rows_left - 1):
+                    members = search.groups[rows_left][starts[group] : starts[group + 1]]
+                    total -= totals[group]
+                    total += least_total(search, members, rows_left - 1, bound - total)
+                    if is_stopped(search):
+                        return STOPPED
+            if total < bound:
+                bound, frame.best = total, code
+        if is_stopped(search):
+            return STOPPED
+    remember(search.memo, key, bound, frame.best)
+    return bound
+
+
+@kernel
+def probe(search: Search, secrets: np.ndarray, rows_left: int) -> int:
+    """A quick lower bound on a set's total, or STOPPED. The search must be exact."""
+    if is_trivial(len(secrets), rows_left):
+        return np.int64(least_line(search, rows_left)[len(secrets)])  # type: ignore[return-value]
+    return _probe(search, secrets, rows_left)
+
+
+@kernel
+def _enter_rows(search: Search, board: np.ndarray) -> None:
+    for played in range(len(board)):
+        _enter(search, len(search.frames) - 1 - played, board[played])
+
+
+def set_board(search: Search, board: np.ndarray) -> int:
+    """Sets up the frame that follows some rows, int8 of shape (rows, pegs). Returns the rows left."""
+    symmetries = empty_board_symmetries(search.space.pegs)
+    search.symmetries[-1, : len(symmetries)] = symmetries
+    search.frames[-1] = 0, 0, NO_ROW, len(symmetries)
+    _enter_rows(search, board)
+    return len(search.frames) - 1 - len(board)
+
+
+def set_colors(search: Search, rows_left: int, used: int) -> None:
+    """Sets up a frame for a board of which only the colors are known."""
+    search.frames[rows_left] = used, 0, NO_ROW, 0

@@ -1,0 +1,20 @@
+"""What each game gives the agents' layer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cluegym.envs.agent import Agent
+from cluegym.envs.catalog import game_named
+
+
+@dataclass(frozen=True)
+class GameAgents:
+    built_in: Mapping[str, Callable[[Any], Agent]]
+    """What makes each built-in agent from an env's settings, by name, weakest first."""
+    shared_network: Callable[[Any], type[Any]]
+    """Gives the game's own `Network` class for these settings, or raises `InputError` if it has none."""
+
+
+def agents_of(game: str) -> GameAgents:
+    return game_named(game).load("agents.{game}.builtin:AGENTS")

@@ -1,0 +1,1 @@
+"""Agents that play a learned policy, and the files that hold one. These modules import torch."""

@@ -1,0 +1,111 @@
+"""A policy on disk: safetensors with one JSON header, so that loading it runs no code."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from cluegym.agents.learned.kinds import kind_of, network_with
+from cluegym.agents.learned.network import Network
+from cluegym.envs.catalog import settings_from_note
+from cluegym.envs.errors import InputError
+from cluegym.envs.settings import Settings
+from cluegym.envs.system.files import write_atomically
+
+FORMAT = 1
+MAX_WIDTH = 4096
+BEST, LATEST = "best.safetensors", "latest.safetensors"
+"""The two policy files of a run folder."""
+
+_HEADER_KEY = "cluegym"
+_WEIGHT_PREFIX = "network."
+
+
+@dataclass
+class PolicyFile:
+    settings: Settings
+    kind: str
+    width: int
+    weights: dict[str, Tensor]
+    about: dict[str, Any]
+    """Where it came from: the recipe, seed, steps and so on."""
+    extras: dict[str, Tensor] = field(default_factory=dict)
+    """Tensors that only resuming needs."""
+
+    @classmethod
+    def of(cls, network: Network, about: dict[str, Any]) -> Self:
+        weights = {name: weight.detach().cpu().clone() for name, weight in network.state_dict().items()}
+        return cls(network.settings, kind_of(network), network.width, weights, about)
+
+    def network(self, settings: Settings | None = None) -> Network:
+        """The network, for its own settings or for others that the same weights fit."""
+        return network_with(self.weights, self.kind, settings or self.settings, self.width)
+
+    def write(self, path: str | Path) -> None:
+        tensors = {_WEIGHT_PREFIX + name: weight for name, weight in self.weights.items()} | self.extras
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        header = {
+            "format": FORMAT,
+            "settings": self.settings.note(),
+            "network": {"kind": self.kind, "width": self.width},
+            "checksum": _checksum(tensors),
+            **self.about,
+        }
+        write_atomically(path, safetensors.torch.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                text = (file.metadata() or {}).get(_HEADER_KEY)
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 - no dict
+        except (OSError, safetensors.SafetensorError) as error:
+            raise InputError(f"{path} is cut short, damaged or not a policy file ({error}).") from error
+        if text is None:
+            raise InputError(f"{path} is a safetensors file, but not a cluegym policy: it has no env settings.")
+        try:
+            return cls._parse(json.loads(text), tensors)
+        except InputError as error:
+            raise InputError(f"Cannot load {path}: {error}") from error
+        except (ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+            raise InputError(f"{path} is damaged: its header does not describe its weights.") from error
+
+    @classmethod
+    def _parse(cls, header: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        if (version := header.pop("format")) > FORMAT:
+            raise InputError(
+                f"it has format {version}, newer than the {FORMAT} that this version reads. Upgrade cluegym."
+            )
+        if header.pop("checksum") != _checksum(tensors):
+            raise InputError("it is damaged, since its weights do not match their checksum.")
+        network = header.pop("network")
+        if not 1 <= network["width"] <= MAX_WIDTH:
+            raise ValueError(network)
+        names = [name for name in tensors if name.startswith(_WEIGHT_PREFIX)]
+        weights = {name.removeprefix(_WEIGHT_PREFIX): tensors.pop(name) for name in names}
+        file = cls(
+            settings_from_note(header.pop("settings")), network["kind"], network["width"], weights, header, tensors
+        )
+        file.network()
+        return file
+
+
+def policy_path(path: Path) -> Path:
+    """The file itself, or a run folder's best policy."""
+    if not path.is_dir():
+        return path
+    if not (path / BEST).exists():
+        raise InputError(f"{path} is not a run folder, or has no checkpoint yet: it holds no {BEST}.")
+    return path / BEST
+
+
+def _checksum(tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].numpy().tobytes())
+    return digest.hexdigest()

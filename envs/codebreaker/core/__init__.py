@@ -1,0 +1,1 @@
+"""The compiled core of Code Breaker: its arrays, rules, beliefs and observations."""

@@ -1,0 +1,83 @@
+"""The arrays that hold a batch of Code Breaker games. What the player knows is kept apart from the secret."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cluegym.envs.codebreaker.rules import MAX_PEGS, MAX_ROWS
+from cluegym.envs.machinery.wide import WIDE_WORDS
+
+LISTED_SECRETS = 32
+PART_NAMES = (
+    *("odds", "color_odds", "secrets_left", "secrets", "odds_given_row", "next_slot_odds", "secrets_given_row"),
+    *("guesses", "exact", "misplaced", "row", "slot", "rows_left"),
+)
+
+# The settings, as compiled code reads them.
+SETUP = np.dtype(
+    [
+        *((name, np.int64) for name in ("pegs", "colors", "rows", "max_repeats", "secret_count")),
+        *((name, np.bool_) for name in ("row_actions", "history", "consistent", "forfeits")),
+        ("action_count", np.int64),
+        ("shaping", np.int64),
+        ("shaping_scale", np.float64),
+        *((f"{name}_at", np.int64) for name in PART_NAMES),
+    ],
+    align=True,
+)
+
+# All that the player knows of one game. Secrets that fit every clue "survive"; survivors that also begin with
+# the row in progress are "matching". Both are sets of secrets (see beliefs.py).
+BOARD = np.dtype(
+    [
+        ("live", np.bool_),
+        ("won", np.bool_),
+        ("forfeited", np.bool_),
+        ("summarized", np.bool_),
+        ("played", np.int32),  # finished rows
+        ("placed", np.int32),  # slots filled in the row in progress, which is guesses[played]
+        ("survivor_count", np.int32),
+        ("survivor_chunks", np.int32),
+        ("matching_count", np.int32),
+        ("matching_chunks", np.int32),
+        ("expected_rows", np.float64),  # of the last row played, under shaping="expected"
+        ("noise", np.uint64),  # for the agent's next choice
+        ("guesses", np.int8, (MAX_ROWS + 1, MAX_PEGS)),
+        ("clues", np.int8, (MAX_ROWS, 2)),
+    ],
+    align=True,
+)
+
+HIDDEN = np.dtype([("stream", np.uint64, (1,)), ("noise_stream", np.uint64, (1,)), ("secret", np.int64)], align=True)
+
+# 256 consecutive secrets as bits, and which 256 they are.
+CHUNK = np.dtype([("bits", np.uint64, WIDE_WORDS), ("index", np.int64)], align=True)
+
+
+class Lookups(NamedTuple):
+    """What all games of one size share. lookups.py builds it."""
+
+    packed: np.ndarray
+    """Each secret's two words, as `pack_row` gives them."""
+    planes: np.ndarray
+    """planes[word, bit, chunk]: which secrets of a chunk have that bit set in that packed word."""
+    everything: np.ndarray
+    """The set of all secrets."""
+    prefix_tallies: np.ndarray
+    """Tallies of the secrets that begin in a given way, by `prefix_number`."""
+    shapes: np.ndarray
+    """The `shape_key` of every first row, ascending."""
+    shape_tallies: np.ndarray
+    """shape_tallies[shape, exact, misplaced]: the tally of the survivors after that shape's standard row."""
+
+
+class Known(NamedTuple):
+    """All that the player knows, for every game of a batch."""
+
+    setup: np.ndarray
+    lookups: Lookups
+    boards: np.ndarray
+    sets: np.ndarray
+    """Chunks, shape (games, 2, most chunks): each game's survivors and matching secrets."""
+    summaries: np.ndarray
+    """For each game, the first parts of the belief observation, which change only with a clue."""

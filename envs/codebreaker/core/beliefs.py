@@ -1,0 +1,268 @@
+"""The secrets that are still possible, and the odds over them.
+
+A set of secrets is a list of chunks, each 256 consecutive secrets as bits, with the empty chunks left out. A clue
+is checked against a whole chunk at once, and no table of guesses by secrets is ever built.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.codebreaker.core.arrays import Lookups
+from cluegym.envs.codebreaker.core.lookups import prefix_number, shape_digit
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
+from cluegym.envs.machinery.bits import count_bits_into, lowest_bit, popcount, scratch
+from cluegym.envs.machinery.compiled import Struct, inlined, inner, returns_view
+from cluegym.envs.machinery.lanes import copy_items, empty_into
+from cluegym.envs.machinery.wide import WIDE_BITS, WIDE_WORDS, count_wide_into, load_wide, spread_bit, store_wide
+
+SURVIVORS, MATCHING = 0, 1
+"""The two sets that each game has."""
+_CLUE_WORDS = MAX_CLUES * WIDE_WORDS
+
+
+@returns_view
+def survivors_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
+    """Before the first clue, all games share one set."""
+    return lookups.everything if board.played == 0 else sets[SURVIVORS][: board.survivor_chunks]
+
+
+@returns_view
+def matching_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
+    return survivors_of(lookups, board, sets) if board.placed == 0 else sets[MATCHING][: board.matching_chunks]
+
+
+@inlined
+def _keep(target: Struct, index: int, bits: Any) -> int:
+    """Stores a chunk and counts its secrets."""
+    store_wide(target.bits, bits)
+    target.index = index
+    count = 0
+    for word in range(WIDE_WORDS):
+        count += popcount(target.bits[word])
+    return count
+
+
+@inlined
+def _count_shared(planes: np.ndarray, chunk: int, word: np.uint64) -> Any:
+    """How many bits each secret of a chunk shares with a packed word, as four wide values: one for each digit."""
+    ones = twos = fours = eights = spread_bit(0, 0)
+    while word:
+        carry = load_wide(planes[np.uint64(lowest_bit(word)), np.uint64(chunk)])
+        ones, carry = ones ^ carry, ones & carry
+        twos, carry = twos ^ carry, twos & carry
+        fours, carry = fours ^ carry, fours & carry
+        eights = eights ^ carry
+        word &= word - np.uint64(1)
+    return ones, twos, fours, eights
+
+
+@inlined
+def _equal(digits: Any, wanted: int) -> Any:
+    """Which secrets have this count."""
+    ones, twos, fours, eights = digits
+    low = (ones ^ spread_bit(wanted, 0)) | (twos ^ spread_bit(wanted, 1))
+    return ~(low | (fours ^ spread_bit(wanted, 2)) | (eights ^ spread_bit(wanted, 3)))
+
+
+@inlined
+def count_by_clue(
+    setup: Struct, lookups: Lookups, secrets: np.ndarray, slots: np.uint64, counts: np.uint64, groups: np.ndarray
+) -> None:
+    """How many secrets of a set would give a packed row each clue, by `clue_number`."""
+    counters, with_exact = scratch(_CLUE_WORDS, np.uint64), scratch(_CLUE_WORDS, np.uint64)
+    clues = clue_count(setup.pegs)
+    for word in range(clues * WIDE_WORDS):
+        counters[word] = 0
+    for place in range(len(secrets)):
+        exacts = _count_shared(lookups.planes[0], secrets[place].index, slots)
+        scoring = _count_shared(lookups.planes[1], secrets[place].index, counts)
+        for total in range(setup.pegs + 1):
+            store_wide(with_exact[total * WIDE_WORDS :], _equal(exacts, total))
+            bits = load_wide(secrets[place].bits) & _equal(scoring, total)
+            for exact in range(total + 1):
+                counter = counters[np.uint64(clue_number(exact, total - exact) * WIDE_WORDS) :]
+                count_wide_into(counter, bits & load_wide(with_exact[exact * WIDE_WORDS :]))
+    for clue in range(clues):
+        groups[clue] = 0
+        for word in range(WIDE_WORDS):
+            groups[clue] += counters[clue * WIDE_WORDS + word]
+
+
+@inlined
+def apply_clue(
+    lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.uint64, counts: np.uint64, exact: int, misplaced: int
+) -> None:
+    """Keeps the survivors that would give a packed row this clue."""
+    source, target = survivors_of(lookups, board, sets), sets[SURVIVORS]
+    chunks = total = 0
+    for place in range(len(source)):
+        index = source[place].index
+        bits = load_wide(source[place].bits) & _equal(_count_shared(lookups.planes[0], index, slots), exact)
+        bits = bits & _equal(_count_shared(lookups.planes[1], index, counts), exact + misplaced)
+        count = _keep(target[chunks], index, bits)
+        total += count
+        chunks += count > 0
+    board.survivor_chunks = chunks
+    board.survivor_count = board.matching_count = total
+    board.summarized = False
+
+
+@inlined
+def apply_peg(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, color: int) -> None:
+    """Keeps the matching secrets that have this color in the next slot. None has a blank."""
+    chunks = total = 0
+    if color < setup.colors and board.matching_count:
+        source, target = matching_of(lookups, board, sets), sets[MATCHING]
+        plane = lookups.planes[0, board.placed * setup.colors + color]
+        for place in range(len(source)):
+            index = source[place].index
+            count = _keep(target[chunks], index, load_wide(source[place].bits) & load_wide(plane[np.uint64(index)]))
+            total += count
+            chunks += count > 0
+    board.matching_chunks = chunks
+    board.matching_count = total
+
+
+@inlined
+def has_match(setup: Struct, lookups: Lookups, secrets: np.ndarray, row: np.ndarray, start: int, stop: int) -> bool:
+    """Whether a secret of a set agrees with a row from slot `start` up to `stop`."""
+    kept = scratch(WIDE_WORDS, np.uint64)
+    for place in range(len(secrets)):
+        bits = load_wide(secrets[place].bits)
+        for slot in range(start, stop):
+            if row[slot] == setup.colors:
+                return False
+            bits = bits & load_wide(lookups.planes[0, slot * setup.colors + row[slot], secrets[place].index])
+        store_wide(kept, bits)
+        if kept[0] | kept[1] | kept[2] | kept[3]:
+            return True
+    return False
+
+
+@inner
+def nth_secret(secrets: np.ndarray, rank: int) -> int:
+    """The index of a set's secret of this rank, lowest first."""
+    for place in range(len(secrets)):
+        for word in range(WIDE_WORDS):
+            bits = secrets[place].bits[word]
+            if rank < popcount(bits):
+                for _ in range(rank):
+                    bits &= bits - np.uint64(1)
+                return secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits)
+            rank -= popcount(bits)
+    return -1
+
+
+@inlined
+def filled_words(chunk: Struct) -> int:
+    """A bit for each word of a chunk that holds a secret. Testing them one by one is mispredicted too often."""
+    words = 0
+    for word in range(WIDE_WORDS):
+        words |= (chunk.bits[word] != 0) << word
+    return words
+
+
+@inlined
+def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
+    """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once."""
+    slot_bytes, count_bytes = scratch(WORD_BITS, np.uint8), scratch(WORD_BITS, np.uint8)
+    for bit in range(WORD_BITS):
+        slots[bit] = slot_bytes[bit] = 0
+        if with_counts:
+            counts[bit] = count_bytes[bit] = 0
+    unsaved = 0
+    for place in range(len(secrets)):
+        words = filled_words(secrets[place])
+        while words:
+            word = lowest_bit(words)
+            words &= words - 1
+            bits = secrets[place].bits[np.uint64(word)]
+            unsaved += popcount(bits)
+            if unsaved > 255:
+                empty_into(slots, slot_bytes)
+                if with_counts:
+                    empty_into(counts, count_bytes)
+                unsaved = popcount(bits)
+            first = secrets[place].index * WIDE_BITS + 64 * word
+            while bits:
+                secret = packed[np.uint64(first + lowest_bit(bits))]
+                count_bits_into(slot_bytes, secret[0])
+                if with_counts:
+                    count_bits_into(count_bytes, secret[1])
+                bits &= bits - np.uint64(1)
+    empty_into(slots, slot_bytes)
+    if with_counts:
+        empty_into(counts, count_bytes)
+
+
+@inlined
+def first_row_shape(setup: Struct, lookups: Lookups, board: Struct, uses: np.ndarray) -> int:
+    """The index of the first row's shape. Leaves in `uses` how often the row has each color, and a blank."""
+    for color in range(PEG_VALUES):
+        uses[color] = 0
+    for slot in range(setup.pegs):
+        uses[np.uint64(board.guesses[0, slot])] += 1
+    key = shape = 0
+    for color in range(setup.colors):
+        key += shape_digit(uses[color])
+    for known in lookups.shapes:
+        shape += known < key
+    return shape
+
+
+@inlined
+def _tally_after_first_row(
+    setup: Struct, lookups: Lookups, board: Struct, slots: np.ndarray, counts: np.ndarray
+) -> None:
+    """Reads the tally off the standard row of the same shape, which differs only by renaming colors and slots."""
+    row, colors, repeats = board.guesses[0], setup.colors, setup.max_repeats
+    uses, renamed, next_slot = (
+        scratch(PEG_VALUES, np.int64),
+        scratch(MAX_COLORS, np.int64),
+        scratch(PEG_VALUES, np.int64),
+    )
+    shape = first_row_shape(setup, lookups, board, uses)
+    next_slot[colors] = setup.pegs - uses[colors]
+    for color in range(colors):
+        rank = first_slot = 0
+        for other in range(colors):
+            is_ahead = (uses[other] > uses[color]) | ((uses[other] == uses[color]) & (other < color))
+            rank += is_ahead
+            first_slot += is_ahead * uses[other]
+        renamed[color], next_slot[color] = rank, first_slot
+    standard = lookups.shape_tallies[shape, board.clues[0, 0], board.clues[0, 1]]
+    for slot in range(setup.pegs):
+        first = next_slot[row[slot]] * colors
+        for color in range(colors):
+            slots[np.uint64(slot * colors + color)] = standard[0, np.uint64(first + renamed[color])]
+        next_slot[row[slot]] += 1
+    for color in range(colors):
+        for repeat in range(repeats):
+            counts[np.uint64(color * repeats + repeat)] = standard[1, np.uint64(renamed[color] * repeats + repeat)]
+
+
+@inlined
+def tally_survivors(
+    setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.ndarray, counts: np.ndarray
+) -> None:
+    """How many survivors have each bit of either packed word, into 64 counts each."""
+    if board.played == 0:
+        copy_items(slots, 0, lookups.prefix_tallies[0, 0], 0, WORD_BITS)
+        copy_items(counts, 0, lookups.prefix_tallies[0, 1], 0, WORD_BITS)
+    elif board.played == 1:
+        for bit in range(WORD_BITS):
+            slots[bit] = counts[bit] = 0
+        _tally_after_first_row(setup, lookups, board, slots, counts)
+    else:
+        _tally(survivors_of(lookups, board, sets), lookups.packed, slots, counts, True)
+
+
+@inlined
+def tally_matching(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.ndarray) -> None:
+    """How many matching secrets have each color in each slot, into 64 counts. There must be some."""
+    prefix = prefix_number(board.guesses[0], board.placed, setup.colors) if board.played == 0 else -1
+    if 0 <= prefix < len(lookups.prefix_tallies):
+        copy_items(slots, 0, lookups.prefix_tallies[np.uint64(prefix), 0], 0, WORD_BITS)
+    else:
+        _tally(matching_of(lookups, board, sets), lookups.packed, slots, slots, False)

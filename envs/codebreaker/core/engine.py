@@ -1,0 +1,160 @@
+"""The rules of Code Breaker, for one game of a batch: start, which actions are allowed, and play."""
+
+import numpy as np
+
+from cluegym.envs.codebreaker.core.arrays import Lookups
+from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, has_match, matching_of, survivors_of
+from cluegym.envs.codebreaker.core.shaping import EXPECTED, expected_rows_to_go
+from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_of, pack_row
+from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.machinery.compiled import Struct, inlined, inner
+from cluegym.envs.machinery.streams import next_below, next_noise
+from cluegym.envs.machinery.wide import WIDE_BITS, WIDE_WORDS
+
+ANY_SECRET = -1
+
+
+@inlined
+def start_game(setup: Struct, board: Struct, hidden: Struct, secret: int) -> None:
+    """Starts a game with the secret of this index, or with a random one for `ANY_SECRET`."""
+    drawn = next_below(hidden.stream, setup.secret_count)
+    hidden.secret = drawn if secret == ANY_SECRET else secret
+    hidden.noise_stream[0] = next_noise(hidden.stream)
+    board.noise = next_noise(hidden.noise_stream)
+    board.live = True
+    board.won = board.forfeited = board.summarized = False
+    board.played = board.placed = 0
+    board.survivor_count = board.matching_count = setup.secret_count
+
+
+@inlined
+def read_row(setup: Struct, action: int, row: np.ndarray) -> None:
+    for slot in range(setup.pegs - 1, -1, -1):
+        action, row[slot] = action // (setup.colors + 1), action % (setup.colors + 1)
+
+
+@inlined
+def _blanks(setup: Struct, row: np.ndarray, length: int) -> int:
+    blanks = 0
+    for slot in range(length):
+        blanks += row[slot] == setup.colors
+    return blanks
+
+
+@inlined
+def _may_leave_blank(setup: Struct, board: Struct) -> bool:
+    """The last row must be full, and every row needs a peg."""
+    if board.played == setup.rows - 1:
+        return False
+    return board.placed < setup.pegs - 1 or _blanks(setup, board.guesses[board.played], board.placed) < board.placed
+
+
+@inner
+def _could_be_secret(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, action: int) -> bool:
+    row = scratch(MAX_PEGS, np.int8)
+    if setup.row_actions:
+        read_row(setup, action, row)
+        return has_match(setup, lookups, survivors_of(lookups, board, sets), row, 0, setup.pegs)
+    row[board.placed] = action
+    return has_match(setup, lookups, matching_of(lookups, board, sets), row, board.placed, board.placed + 1)
+
+
+@inner
+def _is_full(setup: Struct, action: int) -> bool:
+    row = scratch(MAX_PEGS, np.int8)
+    read_row(setup, action, row)
+    return _blanks(setup, row, setup.pegs) == 0
+
+
+@inlined
+def is_allowed(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, action: int) -> bool:
+    """Whether the mask of a live game allows an action of the space."""
+    if setup.consistent:
+        return _could_be_secret(setup, lookups, board, sets, action)
+    if setup.row_actions:
+        return board.played < setup.rows - 1 or _is_full(setup, action)
+    return action < setup.colors or _may_leave_blank(setup, board)
+
+
+@inner
+def _mask_all_but(setup: Struct, lookups: Lookups, secrets: np.ndarray, mask: np.ndarray) -> None:
+    """Allows just the rows of a set of secrets."""
+    for action in range(len(mask)):
+        mask[action] = 0
+    for place in range(len(secrets)):
+        for word in range(WIDE_WORDS):
+            bits = secrets[place].bits[word]
+            while bits:
+                slots = lookups.packed[secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits), 0]
+                action = 0
+                for slot in range(setup.pegs):
+                    action = action * (setup.colors + 1) + lowest_bit(slots >> np.uint64(slot * setup.colors))
+                mask[action] = 1
+                bits &= bits - np.uint64(1)
+
+
+@inner
+def _write_row_mask(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, mask: np.ndarray) -> None:
+    if setup.consistent:
+        _mask_all_but(setup, lookups, survivors_of(lookups, board, sets) if board.live else lookups.everything, mask)
+    elif (board.played if board.live else 0) < setup.rows - 1:
+        for action in range(len(mask)):
+            mask[action] = 1
+    else:
+        for action in range(len(mask)):
+            mask[action] = _is_full(setup, action)
+
+
+@inlined
+def write_mask(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, mask: np.ndarray) -> None:
+    """A finished game gets a new game's mask, so that a policy can always choose something."""
+    if setup.row_actions:
+        _write_row_mask(setup, lookups, board, sets, mask)
+        return
+    for color in range(setup.colors):
+        mask[color] = 1
+    if not board.live:
+        mask[setup.colors] = not setup.consistent and setup.rows > 1 and setup.pegs > 1
+    elif setup.consistent:
+        for action in range(setup.colors + 1):
+            mask[action] = _could_be_secret(setup, lookups, board, sets, action)
+    else:
+        mask[setup.colors] = _may_leave_blank(setup, board)
+
+
+@inlined
+def _finish_row(setup: Struct, lookups: Lookups, board: Struct, hidden: Struct, sets: np.ndarray) -> float:
+    slots, counts = pack_row(board.guesses[board.played], setup.pegs, setup.colors, setup.max_repeats)
+    exact, misplaced = clue_of(slots, counts, lookups.packed[hidden.secret, 0], lookups.packed[hidden.secret, 1])
+    if setup.shaping == EXPECTED:
+        board.expected_rows = expected_rows_to_go(setup, lookups, board, sets, slots, counts)
+    apply_clue(lookups, board, sets, slots, counts, exact, misplaced)
+    board.clues[board.played, 0], board.clues[board.played, 1] = exact, misplaced
+    board.played += 1
+    board.placed = 0
+    board.won = exact == setup.pegs
+    board.live = not board.won and board.played < setup.rows
+    return -1.0 if board.live or board.won else -2.0
+
+
+@inlined
+def play(setup: Struct, lookups: Lookups, board: Struct, hidden: Struct, sets: np.ndarray, action: int) -> float:
+    """Plays an allowed action in a live game, and returns its reward without shaping."""
+    board.noise = next_noise(hidden.noise_stream)
+    if setup.row_actions:
+        read_row(setup, action, board.guesses[board.played])
+    else:
+        board.guesses[board.played, board.placed] = action
+        if board.placed < setup.pegs - 1:
+            apply_peg(setup, lookups, board, sets, action)
+            board.placed += 1
+            return 0.0
+    return _finish_row(setup, lookups, board, hidden, sets)
+
+
+@inlined
+def forfeit(setup: Struct, board: Struct) -> float:
+    """Ends a live game, and returns the reward that makes its total that of a loss."""
+    board.live = False
+    board.forfeited = True
+    return float(board.played - setup.rows - 1)

@@ -1,0 +1,1 @@
+"""The compiled core of Davinci Code: its arrays, rules, beliefs and observations."""

@@ -1,0 +1,140 @@
+"""A seat's exact odds for each value of each hidden tile. It reads only what that seat knows.
+
+Every deal that fits the position is equally likely, but for the dashes: each hypothesis of where they are is
+weighed by the chance that random placements would have built the rows as they were seen to grow.
+"""
+
+import numpy as np
+
+from cluegym.envs.davinci.core.counting import TARGETS, add_ways, link_chains, tiles_above, weight_of
+from cluegym.envs.davinci.core.engine import seat_after
+from cluegym.envs.davinci.rules import (
+    BLACK,
+    BLACK_DASH,
+    BLACK_TILES,
+    DASH,
+    MAX_ROW,
+    NUMBER_TILES,
+    TILES,
+    VALUES,
+    WHITE,
+)
+from cluegym.envs.machinery.bits import lowest_bit, popcount
+from cluegym.envs.machinery.compiled import Struct, inlined, inner
+
+ELSEWHERE = TILES
+"""In place of a hidden tile's number: the dash is none of them."""
+
+
+@inner
+def survey(game: Struct, viewer: int, work: Struct) -> bool:
+    """Lists the opponents' hidden tiles and what each could be. Returns whether honesty would change the odds."""
+    unseen = ((1 << TILES) - 1 if game.dashes else NUMBER_TILES) & ~(game.shown | game.held[viewer])
+    count, doubts = 0, 0
+    for target in range(TARGETS):
+        work.row_start[target] = count
+        if target + 1 >= game.players or game.opening:
+            continue
+        seat, allowed = seat_after(game, viewer, target + 1), unseen
+        for position in range(game.length[seat]):
+            tile = game.tiles[seat, position]
+            if game.hidden[seat] >> position & 1:
+                work.spot[count], work.color[count] = target * MAX_ROW + position, tile & 1
+                work.fits[count] = allowed & BLACK_TILES << (tile & 1) & ~game.wrong[seat, position]
+                work.named[count] = game.named[seat, position]
+                count += 1
+            elif tile < BLACK_DASH:
+                allowed &= tiles_above(tile)
+                for hidden in range(work.row_start[target], count):
+                    work.fits[hidden] &= ~(NUMBER_TILES & tiles_above(tile))
+    work.count = work.row_start[TARGETS] = count
+    for hidden in range(count):
+        doubts |= work.named[hidden] & work.fits[hidden]
+    return doubts != 0
+
+
+@inner
+def _row_choices(game: Struct, seat: int, dashes: int) -> int:
+    """The product of the slots that each tile of a row could choose from, if the set `dashes` are its dashes."""
+    present, by_entry = 0, 0
+    for position in range(game.length[seat]):
+        if game.entered[seat, position] == 0:
+            present |= 1 << position
+        by_entry |= position << 4 * game.entered[seat, position] if game.entered[seat, position] else 0
+    opening, opening_dashes = popcount(present), popcount(present & dashes)
+    choices = 1 if opening_dashes == 0 else opening if opening_dashes == 1 else opening * (opening - 1)
+    for entry in range(1, game.length[seat] - opening + 1):
+        bit = 1 << (by_entry >> 4 * entry & 15)
+        slots, others = 1, present & dashes
+        if bit & dashes:
+            slots, others = opening + entry, 0
+        while others:
+            dash = others & -others
+            others -= dash
+            # The difference of two bits is the positions from the lower up to the higher.
+            slots += 0 if abs(dash - bit) & present & ~dashes else 1
+        choices *= slots
+        present |= bit
+    return choices
+
+
+@inner
+def dash_weight(game: Struct, viewer: int, work: Struct, black: int, white: int) -> float:
+    """The weight of the hypothesis that these hidden tiles are the dashes."""
+    weight, choices = 1.0, 1
+    for target in range(game.players - 1):
+        seat, dashes = seat_after(game, viewer, target + 1), 0
+        if game.shown >> BLACK_DASH:
+            for position in range(game.length[seat]):
+                if game.hidden[seat] >> position & 1 == 0 and game.tiles[seat, position] >= BLACK_DASH:
+                    dashes |= 1 << position
+        for hidden in (black, white):
+            if work.row_start[target] <= hidden < work.row_start[target + 1]:
+                dashes |= 1 << work.spot[hidden] - target * MAX_ROW
+                weight *= weight_of(work, hidden, BLACK_DASH + work.color[hidden])
+        if dashes:
+            choices *= _row_choices(game, seat, dashes)
+    return weight / choices
+
+
+@inlined
+def dash_places(work: Struct, color: int) -> int:
+    """The set of hidden tiles that could be this color's dash, and `ELSEWHERE`."""
+    places = 1 << ELSEWHERE
+    for hidden in range(work.count):
+        places |= (work.fits[hidden] >> BLACK_DASH + color & 1) << hidden
+    return places
+
+
+@inner
+def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
+    """Fills `work.odds` after a `survey`. With `honest`, given that nobody has named a tile that they held."""
+    for hidden in range(work.count):
+        work.doubted[hidden] = work.named[hidden] if honest else 0
+        for value in range(VALUES):
+            work.odds[hidden, value] = 0.0
+    total, blacks, every_white = 0.0, dash_places(work, BLACK), dash_places(work, WHITE)
+    while blacks:
+        black, whites = lowest_bit(blacks), every_white
+        blacks &= blacks - 1
+        while whites:
+            white = lowest_bit(whites)
+            whites &= whites - 1
+            if link_chains(work, 1 << black | 1 << white):
+                weight = add_ways(work, dash_weight(game, viewer, work, black, white) if game.dashes else 1.0)
+                total += weight
+                for hidden in (black, white):
+                    if hidden != ELSEWHERE:
+                        work.odds[hidden, DASH] += weight
+    for hidden in range(work.count):
+        for value in range(VALUES):
+            work.odds[hidden, value] = min(work.odds[hidden, value] / total, 1.0)
+
+
+@inner
+def write_odds(work: Struct, out: np.ndarray, at: int) -> None:
+    """Spreads the odds over a zeroed part of shape (targets, 13, 13)."""
+    for hidden in range(work.count):
+        start = at + work.spot[hidden] * VALUES
+        for value in range(VALUES):
+            out[np.uint64(start + value)] = work.odds[hidden, value]

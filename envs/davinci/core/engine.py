@@ -1,0 +1,240 @@
+"""The rules of Davinci Code, as compiled functions of one `GAME` struct. Numbers in comments are the rules'."""
+
+from cluegym.envs.davinci.rules import (
+    BLACK_DASH,
+    DASH,
+    DRAW,
+    EXPOSING_POINTS,
+    FIRST_GUESS,
+    FIRST_PLACE,
+    FIRST_REVEAL,
+    GUESS,
+    GUESS_OR_STOP,
+    MAX_ROW,
+    NO_SEAT,
+    NO_SLOT,
+    NO_TILE,
+    OPENING_DRAW,
+    OPENING_PLACE,
+    OVER,
+    PLACE,
+    REVEAL,
+    STOP,
+    VALUES,
+    WINNING_POINTS,
+)
+from cluegym.envs.machinery.bits import lowest_bit, popcount
+from cluegym.envs.machinery.compiled import Struct, inlined, inner
+
+
+@inlined
+def seat_after(game: Struct, seat: int, steps: int) -> int:
+    seat += steps
+    return seat - game.players if seat >= game.players else seat
+
+
+@inlined
+def value_count(game: Struct) -> int:
+    return VALUES if game.dashes else DASH
+
+
+@inlined
+def is_guessing(game: Struct) -> bool:
+    return GUESS <= game.phase <= GUESS_OR_STOP
+
+
+@inner
+def open_game(game: Struct, first: int) -> None:
+    """Clears the table for a game whose pool is in order."""
+    game.phase, game.opening, game.mover, game.first = OPENING_DRAW, True, first, first
+    for move in range(game.history_length):
+        game.history[move] = 0
+    game.history_length = 0
+    game.hand, game.hand_face_up, game.hand_named = NO_TILE, False, 0
+    game.streak, game.entered_at, game.out, game.winner, game.shown = 0, NO_SLOT, 0, NO_SEAT, 0
+    game.pool_left[0] = game.pool_left[1] = value_count(game)
+    for seat in range(game.players):
+        game.length[seat] = game.hidden[seat] = game.held[seat] = game.unplaced[seat] = game.points[seat] = 0
+        game.opening_colors[seat, 0] = game.opening_colors[seat, 1] = 0
+
+
+@inner
+def slots_for(game: Struct, tile: int) -> int:
+    """The set of slots in the mover's row that a tile may take (3, 11, 12)."""
+    slots = (2 << game.length[game.mover]) - 1
+    if tile < BLACK_DASH:
+        for position in range(game.length[game.mover]):
+            neighbor, up_to_here = game.tiles[game.mover, position], (2 << position) - 1
+            slots &= ~up_to_here if neighbor < tile else up_to_here if neighbor < BLACK_DASH else -1
+    return slots
+
+
+@inner
+def plain_actions(game: Struct) -> int:
+    """The set of legal actions that are not guesses."""
+    if game.phase == OPENING_DRAW or game.phase == DRAW:
+        return (1 if game.pool_left[0] else 0) | (2 if game.pool_left[1] else 0)
+    if game.phase == OPENING_PLACE or game.phase == PLACE:
+        return slots_for(game, game.hand) << FIRST_PLACE
+    if game.phase == REVEAL:
+        return game.hidden[game.mover] << FIRST_REVEAL
+    return 1 << STOP if game.phase == GUESS_OR_STOP else 0
+
+
+@inlined
+def guess_parts(game: Struct, action: int) -> tuple[int, int, int]:
+    """The seat, position and value of a guess."""
+    spot = (action - FIRST_GUESS) // VALUES
+    return seat_after(game, game.mover, 1 + spot // MAX_ROW), spot % MAX_ROW, (action - FIRST_GUESS) % VALUES
+
+
+@inner
+def is_legal(game: Struct, action: int) -> bool:
+    if action < FIRST_GUESS:
+        return action >= 0 and plain_actions(game) >> action & 1 == 1
+    if not is_guessing(game) or action >= FIRST_GUESS + (game.players - 1) * MAX_ROW * VALUES:
+        return False
+    seat, position, value = guess_parts(game, action)
+    return value < value_count(game) and game.hidden[seat] >> position & 1 == 1
+
+
+@inner
+def _enter_row(game: Struct, slot: int) -> None:
+    seat, length = game.mover, game.length[game.mover]
+    for position in range(length, slot, -1):
+        game.tiles[seat, position] = game.tiles[seat, position - 1]
+        game.entered[seat, position] = game.entered[seat, position - 1]
+        game.wrong[seat, position] = game.wrong[seat, position - 1]
+        game.named[seat, position] = game.named[seat, position - 1]
+    game.tiles[seat, slot], game.wrong[seat, slot], game.named[seat, slot] = game.hand, 0, game.hand_named
+    game.entered[seat, slot] = length + 1 - game.opening_colors[seat, 0] - game.opening_colors[seat, 1]
+    if game.opening:
+        game.entered[seat, slot] = 0
+    left = game.hidden[seat] & (1 << slot) - 1
+    game.hidden[seat] = left | (game.hidden[seat] - left) << 1 | (0 if game.hand_face_up else 1 << slot)
+    game.length[seat], game.entered_at = length + 1, slot
+    game.hand, game.hand_face_up, game.hand_named = NO_TILE, False, 0
+
+
+@inner
+def _begin_turn(game: Struct, seat: int) -> None:
+    """Gives the turn to this seat, or to the next one that is still in."""
+    while game.out >> seat & 1:
+        seat = seat_after(game, seat, 1)
+    game.mover, game.streak, game.opening = seat, 0, False
+    game.phase = DRAW if game.pool_left[0] + game.pool_left[1] else GUESS
+
+
+@inner
+def _go_on_building(game: Struct) -> None:
+    """Hands over the next opening tile to place: tiles ascend as rule 13 orders them."""
+    if game.unplaced[game.mover] == 0:
+        game.mover = seat_after(game, game.mover, 1)
+    unplaced = game.unplaced[game.mover]
+    if unplaced:
+        game.phase, game.hand = OPENING_PLACE, lowest_bit(unplaced)
+        game.unplaced[game.mover] = unplaced & unplaced - 1
+    else:
+        _begin_turn(game, game.mover)
+
+
+@inner
+def _draw(game: Struct, color: int) -> None:
+    seat = game.mover
+    game.pool_left[color] -= 1
+    game.hand = game.pool[color, game.pool_left[color]]
+    game.held[seat] |= 1 << game.hand
+    if game.phase == DRAW:
+        game.phase = GUESS
+        return
+    game.opening_colors[seat, color] += 1
+    if game.dashes:
+        game.unplaced[seat], game.hand = game.held[seat], NO_TILE
+    else:
+        _enter_row(game, lowest_bit(slots_for(game, game.hand)))
+    game.mover = seat_after(game, seat, 1)
+    if popcount(game.held[game.mover]) == (3 if game.players == 4 else 4):
+        if game.dashes:
+            _go_on_building(game)
+        else:
+            _begin_turn(game, game.mover)
+
+
+@inner
+def _end_turn(game: Struct) -> None:
+    if game.hand != NO_TILE:
+        if game.dashes:
+            game.phase = PLACE
+            return
+        _enter_row(game, lowest_bit(slots_for(game, game.hand)))
+    _begin_turn(game, seat_after(game, game.mover, 1))
+
+
+@inner
+def _turn_up(game: Struct, seat: int, position: int) -> None:
+    """Turns a tile of a row face up, which may put its owner out and end the game (9, 14)."""
+    game.hidden[seat] &= ~(1 << position)
+    game.shown |= 1 << game.tiles[seat, position]
+    if game.hidden[seat]:
+        return
+    game.out |= 1 << seat
+    if seat != game.mover:
+        game.points[game.mover] += EXPOSING_POINTS
+    if not game.match:
+        game.win_rewards[seat] = -1 / (game.players - 1)
+    if popcount(game.out) == game.players - 1:
+        winner = lowest_bit(~game.out)
+        game.phase, game.winner = OVER, winner
+        game.points[winner] += WINNING_POINTS
+        for place in range(game.length[winner]):
+            if game.hidden[winner] >> place & 1 and game.tiles[winner, place] < BLACK_DASH:
+                game.points[winner] += 1
+
+
+@inner
+def _guess(game: Struct, action: int) -> None:
+    seat, position, value = guess_parts(game, action)
+    mover, color = game.mover, game.tiles[seat, position] & 1
+    named = 1 << 2 * value + color
+    for own in range(game.length[mover]):
+        game.named[mover, own] |= named if game.tiles[mover, own] & 1 == color else 0
+    if game.hand != NO_TILE and game.hand & 1 == color:
+        game.hand_named |= named
+    if game.tiles[seat, position] >> 1 == value:
+        game.phase = GUESS_OR_STOP
+        game.streak += 1
+        game.points[mover] += 1
+        _turn_up(game, seat, position)
+        return
+    game.wrong[seat, position] |= named
+    if game.hand == NO_TILE:
+        game.phase = REVEAL
+    else:
+        game.hand_face_up = True
+        game.shown |= 1 << game.hand
+        _end_turn(game)
+
+
+@inner
+def play(game: Struct, action: int) -> None:
+    """Plays a legal action. The phase is OVER after a game's last move, in a match too."""
+    game.entered_at = NO_SLOT
+    if not game.opening:
+        game.history[game.history_length] = action
+        game.history_length += 1
+    if action >= FIRST_GUESS:
+        _guess(game, action)
+    elif action < STOP:
+        _draw(game, action)
+    elif action == STOP:
+        _end_turn(game)
+    elif action >= FIRST_REVEAL:
+        _turn_up(game, game.mover, action - FIRST_REVEAL)
+        if game.phase != OVER:
+            _end_turn(game)
+    else:
+        _enter_row(game, action - FIRST_PLACE)
+        if game.phase == OPENING_PLACE:
+            _go_on_building(game)
+        else:
+            _end_turn(game)

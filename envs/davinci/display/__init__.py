@@ -1,0 +1,1 @@
+"""A Davinci game as plain values, as text and as a picture."""

@@ -1,0 +1,40 @@
+"""The render modes that every env offers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from cluegym.envs.catalog import game_named
+from cluegym.envs.display.window import Window
+from cluegym.envs.errors import unknown
+
+RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
+
+
+def draw_position(game: str, position: Any, mode: str) -> str | np.ndarray:
+    """Text for "ansi" and a picture for "rgb_array". Only a picture imports pillow."""
+    drawer = "text:board_text" if mode == "ansi" else "picture:board_picture"
+    return game_named(game).load("envs.{game}.display." + drawer)(position)
+
+
+class Renderer:
+    def __init__(self, mode: str | None) -> None:
+        if mode is not None and mode not in RENDER_METADATA["render_modes"]:
+            raise unknown("render_mode", mode, RENDER_METADATA["render_modes"])
+        self.mode = mode
+        self._window = Window(RENDER_METADATA["render_fps"])
+
+    def render(self, draw: Callable[[str], Any]) -> Any:
+        """What an env's `render` returns, given its way to draw for "ansi" and for "rgb_array"."""
+        if self.mode is None:
+            gymnasium.logger.warn("render() needs a render_mode: pass one when you make the env.")
+        elif self.mode == "human":
+            self._window.show(draw)
+        else:
+            return draw(self.mode)
+        return None
+
+    def close(self) -> None:
+        self._window.close()

@@ -1,0 +1,1 @@
+"""The machinery under both engines: compiling, vector instructions, random streams and threads."""

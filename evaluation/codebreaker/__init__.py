@@ -1,0 +1,1 @@
+"""How Code Breaker is played out, scored and shown."""

@@ -1,0 +1,1 @@
+"""How Davinci Code is played out, scored and shown."""

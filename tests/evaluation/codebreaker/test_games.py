@@ -1,0 +1,184 @@
+import json
+import time
+
+import codebreaker_reference as reference
+import numpy as np
+import pytest
+from numba.core.compiler_lock import global_compiler_lock
+from PIL import Image
+
+import cluegym
+from cluegym import AgentError, InputError, evaluate
+from cluegym.envs.catalog import settings_for
+from cluegym.evaluation.display.tables import percent
+
+EASY = settings_for("easy").layout
+
+
+def lowest_possible(observation, mask):
+    return np.flatnonzero(EASY.unpack(observation)["next_slot_odds"])[0]
+
+
+def scores(result):
+    return {key: value for key, value in vars(result).items() if key != "seconds_per_move"}
+
+
+def test_a_deterministic_function_gets_an_exact_score_and_its_regret():
+    result = evaluate("CodeBreaker-Easy-v0", lowest_possible)[0]
+    assert (result.agent, result.games, result.total_rows, result.worst_rows) == ("lowest_possible", 60, 200, 5)
+    assert (result.exact, result.mean_rows_interval, result.win_rate) == (True, None, 1)
+    assert result.regret == pytest.approx(4 / 60)
+    assert sum(rows * count for rows, count in result.wins_by_rows.items()) == 200
+
+
+def test_a_function_that_plays_at_random_is_found_out_and_gets_an_interval():
+    random = np.random.default_rng(0)
+    result = evaluate("easy", lambda _, mask: random.choice(np.flatnonzero(mask)), options={"mask": "consistent"})[0]
+    assert not result.exact
+    assert result.mean_rows_interval[0] < result.mean_rows < result.mean_rows_interval[1]
+
+
+def test_sampled_secrets_give_an_interval_and_no_regret():
+    result = evaluate("medium", "minimax", games=100)[0]
+    assert (result.games, result.exact, result.regret) == (100, False, None)
+    assert result.mean_rows_interval[0] < 1485 / 360 < result.mean_rows_interval[1]
+
+
+def test_an_unproven_level_reports_rows_above_the_best_known():
+    report = evaluate("hard", "first")
+    assert (report[0].total_rows, report[0].regret, report.reference["proven"]) == (76236, None, False)
+    assert report[0].above_best_known == pytest.approx((76236 - report.reference["total_rows"]) / 14070)
+    assert "above best known" in str(report)
+
+
+def test_a_loss_counts_as_in_the_env():
+    result = evaluate("easy", lambda observation, mask: 0)[0]
+    assert (result.total_rows, result.worst_rows, result.losses, result.win_rate) == (660, 11, 60, 0)
+
+
+def test_random_wins_easy_as_often_as_chance_has_it():
+    low, high = evaluate("easy", "random", games=30_000)[0].win_rate_interval
+    assert low < 1 - (1 - 1 / 6**3) ** 9 * (1 - 1 / 5**3) < high < low + 0.006
+
+
+def test_results_and_records_are_the_same_for_any_batch_size(tmp_path):
+    seen = []
+    for size in (1, 7, 256):
+        report = evaluate("easy", ["random", "consistent"], games=90, batch_size=size, record=tmp_path / "games")
+        seen.append(([scores(result) for result in report], (tmp_path / "games").read_text()))
+    assert seen[0] == seen[1] == seen[2]
+    assert seen[0][0] != [scores(result) for result in evaluate("easy", ["random", "consistent"], games=90, seed=1)]
+
+
+def test_the_consistent_mask_is_labelled_and_shown_beside_random():
+    report = evaluate("easy", "entropy", options={"mask": "consistent"})
+    assert [(result.agent, result.assists) for result in report] == [
+        (name, ["consistent mask"]) for name in ("entropy", "random")
+    ]
+    assert "entropy [consistent mask]" in str(report)
+
+
+def test_shaping_is_no_part_of_a_score():
+    assert evaluate("easy", "parts", options={"shaping": "information"})[0].total_rows == 196
+
+
+def test_json_records_and_plot_are_written(tmp_path):
+    files = {"json": tmp_path / "new" / "a.json", "record": tmp_path / "a.jsonl", "plot": tmp_path / "a.PNG"}
+    evaluate("easy", ["minimax", "random"], **files)
+    stored = json.loads(files["json"].read_text())
+    assert (stored["format"], stored["env"]) == (1, "CodeBreaker-Easy-v0")
+    assert stored["results"][0].items() >= {"agent": "minimax", "games": 60, "total_rows": 201, "worst_rows": 4}.items()
+    records = [json.loads(line) for line in files["record"].read_text().splitlines()]
+    assert [record["agent"] for record in records] == ["minimax"] * 60 + ["random"] * 60
+    assert any(None in move["guess"] for record in records for move in record["moves"])
+    for record in records:
+        assert record["won"] == (record["moves"][-1]["guess"] == record["secret"])
+        for move in record["moves"]:
+            assert reference.clue(record["secret"], move["guess"]) == (move["exact"], move["misplaced"])
+    assert Image.open(files["plot"]).width > 500
+
+
+def test_names_stay_text_and_twins_get_their_own(tmp_path):
+    name = "[red]$\\frac{$\x1b[2J"
+    report = evaluate("easy", {name: "first"}, plot=tmp_path / "a.svg")
+    assert "[red]$\\frac{$\\x1b[2J" in str(report)
+    assert [result.agent for result in evaluate("easy", ["first", "first"])] == ["first", "first (2)"]
+
+
+def test_explain_shows_the_costliest_positions_and_passes_over_a_random_agent():
+    report = evaluate("easy", ["first", "consistent", "parts"], explain=2)
+    assert report["first"].explanation["total_cost"] == 4
+    assert "first gives away 4 rows" in str(report)
+    assert "consistent plays at random" in str(report)
+    assert "parts plays every position optimally" in str(report)
+
+
+class Silent(cluegym.Agent):
+    name = "silent"
+
+    def act(self, view):
+        return None
+
+
+def crashes_on_row_two(observation, mask):
+    return 1 // int(EASY.unpack(observation)["rows_left"][0] == 1)
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        (crashes_on_row_two, r"game 1 \(secret Re Ye Bl\), agent 'crashes_on_row_two' crashed with ZeroDivisionError"),
+        (lambda observation, mask: 5, r"game 1 .*'<lambda>' played the masked action 5 \(blank\)"),
+        (lambda observation, mask: 9, "played 9, but actions run from 0 to 5"),
+        (lambda observation, mask: "red", "returned 'red', which is not an action"),
+        (Silent(), "agent 'silent' returned object of shape"),
+    ],
+)
+def test_a_failing_agent_is_named_with_its_game_and_old_files_stay(agent, message, tmp_path):
+    (tmp_path / "games").write_text("old")
+    with pytest.raises(AgentError, match=message):
+        evaluate("easy", ["first", agent], record=tmp_path / "games")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"env": "CodeBreaker-Esy-v0"}, "Did you mean 'CodeBreaker-Easy-v0'"),
+        ({"agents": "minmax"}, "Did you mean 'minimax'"),
+        ({"agents": []}, "at least one agent"),
+        ({"agents": 7}, "7 is not an agent"),
+        ({"agents": "runs/none"}, "No run folder or saved model is at runs/none"),
+        ({"agents": "no_such_module:play"}, "Cannot import agent"),
+        ({"agents": "json:lods"}, "Did you mean 'loads'"),
+        ({"options": {"opponents": "greedy"}}, "Unknown option 'opponents'"),
+        ({"games": 0}, "games must be a whole number from 1 to 10,000,000"),
+        ({"seed": -1}, "seed must be"),
+        ({"games": 5, "explain": 1}, "every secret played once"),
+        ({"agents": "random", "explain": 1}, "random plays at random"),
+        ({"json": "."}, "that is a folder"),
+        ({"json": "same", "record": "same"}, "Give each its own"),
+        ({"plot": "plot.txt"}, "Choose from: .png"),
+    ],
+)
+def test_a_mistake_gets_one_clear_message(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=message):
+        evaluate(**{"env": "easy", "agents": "first"} | arguments)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_rate_short_of_all_or_none_is_not_rounded_to_it():
+    assert [percent(rate) for rate in (0, 1e-5, 0.001, 0.9999, 1)] == ["0.0%", "<0.1%", "0.1%", ">99.9%", "100.0%"]
+
+
+def test_the_time_per_move_leaves_out_compiling():
+    def compiles(observation, mask):
+        if not waited:
+            with global_compiler_lock:
+                waited.append(time.sleep(0.3))
+        return lowest_possible(observation, mask)
+
+    waited, started = [], time.perf_counter()
+    (result,) = evaluate("easy", compiles, games=1)
+    assert 0 < result.seconds_per_move * 3 * result.total_rows < time.perf_counter() - started - 0.3

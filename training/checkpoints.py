@@ -1,0 +1,97 @@
+"""The callback that runs beside MaskablePPO: schedule, evaluation, checkpoints, self-play, progress and Ctrl-C."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from tqdm import tqdm
+
+from cluegym.agents.learned.network import NetworkAgent
+from cluegym.agents.learned.policy_file import PolicyFile
+from cluegym.training import learner
+from cluegym.training.folder import RunFolder, versions
+from cluegym.training.recipe import Recipe
+from cluegym.training.recipe_file import as_values
+from cluegym.training.scoring import is_better, measure_name, validation_score
+
+SAVE_EVERY_SECONDS = 30
+"""Between evaluations the latest checkpoint is saved this often, which bounds what a crash loses."""
+
+
+class Checkpoints(BaseCallback):
+    model: MaskablePPO
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        folder: RunFolder,
+        pool: Any,
+        saved: PolicyFile | None,
+        bar: tqdm,
+        stop: Callable[[], bool],
+    ) -> None:
+        """`pool` is Davinci's `OpponentPool`, `saved` the checkpoint that is resumed, `stop` whether to stop now."""
+        super().__init__()
+        self.recipe, self.folder, self.pool, self.bar, self.stop = recipe, folder, pool, bar, stop
+        self.curve: list[list[Any]] = saved.about["curve"] if saved else []
+        """The steps and the score of each evaluation."""
+        self.learned_steps: int = saved.about["steps"] if saved else 0
+        """The steps that the weights have learned from: a rollout in progress does not count."""
+        self.best = PolicyFile.read(folder.best) if folder.best.exists() else None
+        self._started = time.monotonic() - (saved.about["seconds"] if saved else 0)
+        self._saved_at = time.monotonic()
+        self._origin = {"recipe": as_values(recipe), "seed": recipe.seed, "versions": versions()}
+
+    def _on_step(self) -> bool:
+        return not self.stop()
+
+    def _on_rollout_start(self) -> None:
+        self._after_update()
+        share = 1 - self.learned_steps / self.recipe.total_steps
+        self.model.ent_coef = self.recipe.ent_coef * learner.remaining(self.recipe, share)
+        self.logger.record("train/ent_coef", self.model.ent_coef)
+
+    def _on_training_end(self) -> None:
+        if self.model.rollout_buffer.full:  # or else Ctrl-C came in the middle of a rollout
+            self._after_update()
+        self._save_latest()
+
+    def _after_update(self) -> None:
+        before, self.learned_steps = self.learned_steps, self.model.num_timesteps
+        self.bar.update(self.learned_steps - before)
+        parts = [steps * self.recipe.checkpoints // self.recipe.total_steps for steps in (before, self.learned_steps)]
+        if parts[1] > parts[0]:
+            self._evaluate()
+            self._save_latest()
+        elif time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
+            self._save_latest()
+
+    def _evaluate(self) -> None:
+        network = learner.network_of(self.model)
+        score = validation_score(
+            self.recipe, NetworkAgent(network, "The learner"), self.pool.fixed if self.pool else []
+        )
+        self.curve.append([self.learned_steps, score])
+        self.logger.record("eval/" + "_".join(measure_name(self.recipe).split()[:2]), score)
+        self.logger.dump(self.learned_steps)
+        if self.best is None or is_better(self.recipe, score, self.best.about["score"]):
+            self.best = PolicyFile.of(network, self._about() | {"score": score})
+        # The best policy carries the whole curve, so that the file alone can draw it.
+        self.best.about |= {"curve": self.curve, "seconds": self._about()["seconds"]}
+        self.best.write(self.folder.best)
+        self.bar.set_postfix_str(f"score {score:.3f}, best {self.best.about['score']:.3f}", refresh=False)
+        if self.pool:
+            self.pool.add(self.learned_steps, network, network.state_dict())
+            self.training_env.batch.set_opponents(self.pool.mixture())  # type: ignore[attr-defined]
+
+    def _about(self) -> dict[str, Any]:
+        seconds = round(time.monotonic() - self._started, 1)
+        return self._origin | {"steps": self.learned_steps, "seconds": seconds, "curve": self.curve}
+
+    def _save_latest(self) -> None:
+        checkpoint = PolicyFile.of(learner.network_of(self.model), self._about())
+        checkpoint.extras = learner.optimizer_tensors(self.model) | (self.pool.tensors() if self.pool else {})
+        checkpoint.write(self.folder.latest)
+        self._saved_at = time.monotonic()

@@ -1,0 +1,1 @@
+"""One recipe over many seeds and settings."""

@@ -1,0 +1,202 @@
+"""Which trials a sweep has, and the folder that holds them."""
+
+import itertools
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.system.files import decode_text, write_atomically
+from cluegym.training.folder import MAY_CHANGE_ON_RESUME
+from cluegym.training.lock import take_lock
+from cluegym.training.plain_yaml import normal_key
+from cluegym.training.recipe import Recipe
+from cluegym.training.recipe_file import RecipeSource, as_values, load_recipe
+
+FORMAT = 1
+DEFAULT_SEEDS = 3
+MAX_TRIALS = 1000
+_LONGEST_FOLDER_NAME = 100
+
+Seeds = int | Iterable[int] | None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One choice of a value for each varied key."""
+
+    name: str
+    values: dict[str, Any]
+    recipe: Recipe
+    folder_name: str
+
+    def trial_folder(self, seed: int) -> Path:
+        return Path(self.folder_name) / f"seed-{seed}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    vary: dict[str, list[Any]]
+    recipes: list[Recipe]
+    """One for each combination of the varied values, with the last key changing fastest."""
+    seeds: list[int]
+
+    def __post_init__(self) -> None:
+        _check_size(len(self.recipes), len(self.seeds))
+
+    @property
+    def settings(self) -> list[Setting]:
+        combinations = _combinations(self.vary)
+        names = [" ".join(f"{key}={_text(value)}" for key, value in each.items()) for each in combinations]
+        return [Setting(*fields) for fields in zip(names, combinations, self.recipes, _folders(names), strict=True)]
+
+
+def new_plan(source: RecipeSource, seeds: Seeds, vary: Mapping[str, Any] | None, changes: Mapping[str, Any]) -> Plan:
+    varied, chosen = _varied(vary or {}), _seeds(DEFAULT_SEEDS if seeds is None else seeds)
+    _check_keys(varied, changes)
+    _check_size(math.prod(map(len, varied.values())), len(chosen))
+    plan = Plan(varied, [load_recipe(source, {**changes, **values}) for values in _combinations(varied)], chosen)
+    names: dict[str, str] = {}
+    for setting in plan.settings:
+        if (recipe := setting.recipe.model_dump_json()) in names:
+            raise InputError(f"The sweep has the same setting twice: {names[recipe]} and {setting.name}.")
+        names[recipe] = setting.name
+    return plan
+
+
+def resumed_plan(
+    stored: Plan, source: RecipeSource, seeds: Seeds, vary: Mapping[str, Any] | None, changes: Mapping[str, Any]
+) -> Plan:
+    """The stored plan rules, so its arguments need not be given again. It may gain seeds and steps."""
+    if vary and _varied(vary) != stored.vary:
+        varied = " ".join(f"{key}={','.join(map(_text, values))}" for key, values in stored.vary.items())
+        raise InputError(f"This sweep varies {varied or 'nothing'}. To vary something else, choose another --out.")
+    _check_keys(stored.vary, changes)
+    first = stored.settings[0]
+    if (env := load_recipe(source, {**changes, **first.values}).env) != first.recipe.env:
+        raise InputError(f"This sweep is on {first.recipe.env}, but this recipe is for {env}.")
+    recipes = [load_recipe(recipe, changes) for recipe in stored.recipes]
+    for before, after in zip(stored.recipes, recipes, strict=True):
+        for key, value in after:
+            if value != getattr(before, key) and (
+                key not in MAY_CHANGE_ON_RESUME or (key == "steps" and value < before.steps)
+            ):
+                raise InputError(
+                    f"This sweep has {key}={getattr(before, key)}, not {value}. Resuming may only add seeds and steps, "
+                    "or change threads and device; to change more, choose another --out."
+                )
+    return replace(stored, recipes=recipes, seeds=sorted({*stored.seeds, *([] if seeds is None else _seeds(seeds))}))
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds, 1, MAX_TRIALS)))
+    listed = [whole_number("Each seed", seed, 0, 2**64) for seed in itertools.islice(seeds, MAX_TRIALS + 1)]
+    if not 0 < len(set(listed)) == len(listed) <= MAX_TRIALS:
+        raise InputError(f"A list of seeds needs 1 to {MAX_TRIALS:,} of them, all different.")
+    return sorted(listed)
+
+
+def _varied(vary: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """As plain data, the way that the sweep's file gives it back."""
+    if not isinstance(vary, Mapping):
+        raise InputError(f'vary takes the values for each key, as in {{"width": [16, 32]}}, not {vary!r}.')
+    varied: dict[str, list[Any]] = {}
+    for key, values in vary.items():
+        is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        listed = list(itertools.islice(values, MAX_TRIALS + 1)) if is_list else [values]
+        if not 0 < len(listed) <= MAX_TRIALS or normal_key(key) in varied:
+            raise InputError(f"To vary {key}, name it once, with 1 to {MAX_TRIALS:,} values.")
+        varied[normal_key(key)] = json.loads(json.dumps(listed, default=_plain))
+    return varied
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise InputError(f"A varied value is a number, a truth value, text or a list of those, not {value!r}.")
+
+
+def _check_keys(varied: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+    if "seed" in varied or "seed" in changes:
+        raise InputError("A sweep takes its seeds from --seeds: a count, or a list such as 4,7,9.")
+    if both := varied.keys() & changes.keys():
+        raise InputError(f"{both.pop()} is both varied and set to one value.")
+
+
+def _check_size(settings: int, seeds: int) -> None:
+    if settings * seeds > MAX_TRIALS:
+        raise InputError(
+            f"{settings:,} settings with {seeds:,} seeds are {settings * seeds:,} trials, past the limit of "
+            f"{MAX_TRIALS:,}."
+        )
+
+
+def _combinations(vary: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_text, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _folders(names: list[str]) -> list[str]:
+    """Names that every file system takes, and tells apart. A comma would split one in `--option opponents=`."""
+    plain = [re.sub(r"[^\w=+.-]+", "_", name.replace(" ", "+"), flags=re.ASCII) for name in names]
+    plain = [name[:_LONGEST_FOLDER_NAME].rstrip("._") for name in plain]
+    if len({name.lower() for name in plain}) == len(plain):
+        return plain
+    return [f"{number}-{name}" for number, name in enumerate(plain, 1)]
+
+
+class SweepFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.plan = self.path / "sweep.json"
+        self.results, self.curves = self.path / "results.json", self.path / "curves.png"
+        self.scratch = self.path / ".tune"
+        """Tune's bookkeeping while the sweep runs. The run folders alone say what is done."""
+        self.stop = self.scratch / "stop"
+        """While this file exists, trials on every node save a checkpoint and end."""
+        self._lock = self.path / ".lock"
+
+    def check_free(self) -> None:
+        if self.plan.exists():
+            raise InputError(f"{self.path} already holds a sweep. Continue it with --resume, or choose another --out.")
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Choose a new folder for --out.")
+        if self.scratch.exists() or any(not entry.name.startswith(".") for entry in self.path.glob("*")):
+            raise InputError(f"{self.path} is not empty. Choose a new folder for --out.")
+
+    def store(self, plan: Plan) -> None:
+        recipes = [as_values(recipe) for recipe in plan.recipes]
+        content = {"format": FORMAT, "seeds": plan.seeds, "vary": plan.vary, "recipes": recipes}
+        write_atomically(self.plan, json.dumps(content, indent=2) + "\n")
+
+    def stored_plan(self) -> Plan:
+        if not self.plan.is_file():
+            raise InputError(f"{self.path} holds no sweep to resume. Leave out --resume to start one.")
+        try:
+            content = json.loads(decode_text(self.plan.read_bytes()))
+            if content["format"] <= FORMAT:
+                recipes = [load_recipe(dict(recipe)) for recipe in content["recipes"]]
+                plan = Plan(_varied(content["vary"]), recipes, _seeds(content["seeds"]))
+                if math.prod(map(len, plan.vary.values())) != len(recipes):
+                    raise ValueError("its recipes do not match its varied values")
+                return plan
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.plan} is damaged ({type(error).__name__}: {error}).") from error
+        raise InputError(f"{self.plan} has a format newer than this version's {FORMAT}. Upgrade cluegym.")
+
+    def held(self) -> AbstractContextManager[Any]:
+        return take_lock(self._lock, "running the sweep")

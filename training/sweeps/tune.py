@@ -1,0 +1,158 @@
+"""Runs a sweep's trials on Ray Tune."""
+
+import shutil
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from cluegym.envs.errors import InputError
+from cluegym.evaluation.ray_session import Caller, environment, import_ray, kept_handlers, quiet
+from cluegym.training.recipe import Recipe
+from cluegym.training.sweeps.plan import SweepFolder
+from cluegym.training.sweeps.trial import Trial
+
+ray, tune = import_ray(), import_ray("ray.tune")
+
+RETRIES = 3
+_INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
+_TUNE_VARIABLES = {
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # a run folder has its own TensorBoard log
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "RAY_AIR_NEW_OUTPUT": "0",  # that one prints a header at any verbosity
+}
+
+Listener = Callable[[Trial, str | None], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A trial with all that a worker needs. Tune would look into a dict or a list for values to search."""
+
+    trial: Trial = field(repr=False)
+    caller: Caller = field(repr=False)
+    resources: dict[str, float]
+
+
+def jobs_for(trials: Sequence[Trial]) -> list[Job]:
+    nodes, caller = [node["Resources"] for node in ray.nodes() if node["Alive"]], Caller()
+    return [Job(trial, caller, _resources(trial.recipe, nodes)) for trial in trials]
+
+
+def run_jobs(jobs: list[Job], folder: SweepFolder, ended: Listener) -> None:
+    """Calls `ended` with each trial that finishes, or with one that fails and the reason.
+
+    A trial whose worker dies goes on from its checkpoint in another. On Ctrl-C those that are running save a
+    checkpoint, and then this raises KeyboardInterrupt.
+    """
+    watcher = _Watcher(ended)
+    with _scratch(folder), _stopping_on_interrupt(folder, watcher), environment(**_TUNE_VARIABLES), quiet("ray"):
+        tune.Tuner(
+            _Trainable,
+            param_space={"job": tune.grid_search(jobs)},
+            tune_config=tune.TuneConfig(reuse_actors=True, trial_dirname_creator=lambda trial: trial.trial_id),
+            run_config=tune.RunConfig(
+                name="trials",
+                storage_path=str(folder.scratch.absolute()),
+                verbose=0,
+                callbacks=[watcher],
+                stop=_Stopper(watcher),
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
+                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+            ),
+        ).fit()
+    if watcher.is_interrupted:
+        raise KeyboardInterrupt
+
+
+def _resources(recipe: Recipe, nodes: list[dict[str, float]]) -> dict[str, float]:
+    """Never more than a node has: Tune would wait for it for ever."""
+    has_gpu, needs_gpu = any(node.get("GPU") for node in nodes), recipe.device.startswith("cuda")
+    if needs_gpu and not has_gpu:
+        raise InputError(f"device is {recipe.device}, but no node of this Ray has a GPU. Use cpu or auto.")
+    gpus = int(needs_gpu or (recipe.device == "auto" and has_gpu))
+    most_cpus = max(node.get("CPU", 0) for node in nodes if node.get("GPU", 0) >= gpus)
+    return {"CPU": min(recipe.threads, most_cpus or recipe.threads), "GPU": gpus}
+
+
+class _Trainable(tune.Trainable):  # type: ignore[name-defined]
+    """A whole run is its one step. Unlike a function, a class runs on the main thread, which Ctrl-C reaches."""
+
+    @classmethod
+    def default_resource_request(cls, config: dict[str, Any]) -> Any:
+        return tune.PlacementGroupFactory([config["job"].resources])
+
+    def step(self) -> dict[str, Any]:
+        job = self.config["job"]
+        return {"done": True, "failure": job.trial.run(job.caller)}
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        return True
+
+
+class _Watcher(tune.Callback):  # type: ignore[name-defined]
+    def __init__(self, ended: Listener) -> None:
+        self._ended = ended
+        self.is_interrupted = False
+        self.running: set[str] = set()
+        """After an interrupt, only those that began before it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_ended": None}  # Tune pickles its callbacks, and a listener need not allow that
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        if not self.is_interrupted:
+            self.running.add(trial.trial_id)
+
+    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._end(trial, trial.last_result.get("failure"))
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        error = trial.get_error()
+        if error is None or isinstance(error, ray.exceptions.RayActorError):
+            self._end(trial, "Its worker kept dying, or could not start. Check the node's memory and its cluegym.")
+        else:
+            self._end(trial, str(error).strip().splitlines()[-1])
+
+    def _end(self, tune_trial: Any, failure: str | None) -> None:
+        self.running.discard(tune_trial.trial_id)
+        trial = tune_trial.config["job"].trial
+        if failure or not self.is_interrupted or trial.outcome():
+            self._ended(trial, failure)
+
+
+class _Stopper(tune.Stopper):  # type: ignore[name-defined]
+    def __init__(self, watcher: _Watcher) -> None:
+        self._watcher = watcher
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._watcher.is_interrupted and not self._watcher.running
+
+
+@contextmanager
+def _scratch(folder: SweepFolder) -> Iterator[None]:
+    shutil.rmtree(folder.scratch, ignore_errors=True)  # what a killed sweep has left
+    folder.scratch.mkdir(exist_ok=True)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder.scratch, ignore_errors=True)
+
+
+@contextmanager
+def _stopping_on_interrupt(folder: SweepFolder, watcher: _Watcher) -> Iterator[None]:
+    def interrupt(*_: Any) -> None:
+        if watcher.is_interrupted:
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait for the checkpoints
+        watcher.is_interrupted = True
+        folder.stop.touch()
+
+    taken_by_tune = [signal.SIGUSR1] if hasattr(signal, "SIGUSR1") else []
+    with kept_handlers(*_INTERRUPTS, *taken_by_tune) as may_set:
+        for number in _INTERRUPTS if may_set else ():
+            signal.signal(number, interrupt)
+        yield
