@@ -1,19 +1,74 @@
-"""Reading a game's move log."""
+"""Moves as plain values, the form that records and the page use: to and from actions, and out of a game's log."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from cluegym.envs.davinci.rules import (
+    COLOR_NAMES,
     DASH,
     FIRST_GUESS,
+    FIRST_PLACE,
     FIRST_REVEAL,
+    MAX_ROW,
     NO_SLOT,
     STOP,
     UNSEEN,
+    guess_action,
     guess_of,
     tile_name,
+    tile_named,
 )
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.errors import InputError, whole_number
+
+_KINDS = ("draw", "target", "stop", "place", "reveal")
+
+
+def action_of(move: Mapping[str, Any], seat: int, settings: DavinciSettings) -> int:
+    """The action for a seat's move, legal or not. A draw names a color, or the tile that was drawn."""
+    kinds = [kind for kind in _KINDS if kind in move and (kind != "stop" or move[kind] is True)]
+    if len(kinds) != 1:
+        raise InputError(
+            "A move is one of 'draw', 'stop', 'place' and 'reveal', or a 'target', 'position' and 'value'."
+        )
+    (kind,) = kinds
+    if kind == "draw":
+        return _color_of(move["draw"], settings)
+    if kind == "stop":
+        return STOP
+    if kind == "target":
+        target = whole_number("The target", move["target"], 0, settings.players - 1)
+        position = whole_number("The position", move.get("position"), 0, MAX_ROW - 1)
+        is_dash = move.get("value") == "-" and settings.dashes
+        value = DASH if is_dash else whole_number("The value", move.get("value"), 0, DASH - 1)
+        return guess_action((target - seat - 1) % settings.players, position, value)
+    position = whole_number(f"The position to {kind}", move[kind], 0, MAX_ROW - 1)
+    return (FIRST_PLACE if kind == "place" else FIRST_REVEAL) + position
+
+
+def _color_of(name: object, settings: DavinciSettings) -> int:
+    if name in COLOR_NAMES:
+        return COLOR_NAMES.index(name)
+    try:
+        return tile_named(name, settings.dashes) % 2
+    except InputError as error:
+        raise InputError(f"A draw names a color, black or white, or a tile. {error}") from None
+
+
+def move_of(action: int, seat: int, settings: DavinciSettings) -> dict[str, Any]:
+    """A seat's action as a move. A draw names its color."""
+    return _move_of(int(action), seat, settings.players)
+
+
+def _move_of(action: int, seat: int, players: int) -> dict[str, Any]:
+    if action <= STOP:
+        return {"stop": True} if action == STOP else {"draw": COLOR_NAMES[action]}
+    if action < FIRST_GUESS:
+        return {"place": action - FIRST_PLACE} if action < FIRST_REVEAL else {"reveal": action - FIRST_REVEAL}
+    target, position, value = guess_of(action)
+    return {"target": (seat + 1 + target) % players, "position": position, "value": "-" if value == DASH else value}
 
 
 def opening_size(players: int) -> int:
@@ -43,16 +98,13 @@ def moves_of(state: np.void, ledger: np.void, number: int, viewer: int | None = 
     """The moves after the opening, as a record lists them. A viewer sees only the color of another seat's draw."""
     moves: list[dict[str, Any]] = []
     for seat, action, tile, slot in _entries(state, ledger, number)[1]:
-        if action < STOP:
-            moves.append({"seat": seat, "draw": tile_name(tile if viewer in (None, seat) else UNSEEN + tile % 2)})
-        elif action == STOP:
-            moves.append({"seat": seat, "stop": True})
-        elif action >= FIRST_GUESS:
-            target, position, value = guess_of(action)
-            guess = {"seat": seat, "target": (seat + 1 + target) % int(state["players"]), "position": position}
-            moves.append(guess | {"value": "-" if value == DASH else value, "right": value == tile // 2})
-        elif action >= FIRST_REVEAL:
-            moves.append({"seat": seat, "reveal": action - FIRST_REVEAL})
-        if slot != NO_SLOT:
+        move = {"seat": seat} | _move_of(action, seat, int(state["players"]))
+        if "draw" in move:
+            move["draw"] = tile_name(tile if viewer in (None, seat) else UNSEEN + tile % 2)
+        elif "target" in move:
+            move["right"] = guess_of(action)[2] == tile // 2
+        if "place" not in move:
+            moves.append(move)
+        if slot != NO_SLOT:  # in the basic game a tile enters by itself, as a part of another action
             moves.append({"seat": seat, "place": slot})
     return moves

@@ -6,18 +6,14 @@ from typing import Any
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.moves import moves_of, opening_of, opening_size
+from cluegym.envs.davinci.moves import action_of, move_of, moves_of, opening_of, opening_size
 from cluegym.envs.davinci.rules import (
     BLACK_DASH,
     DASH,
     FIRST_PLACE,
-    FIRST_REVEAL,
-    MAX_ROW,
     OVER,
     PHASE_NAMES,
-    STOP,
     TILES,
-    guess_action,
     tile_name,
     tile_named,
 )
@@ -146,22 +142,13 @@ def _replay_move(games: DavinciGames, index: int, move: Any) -> None:
 def _read_move(settings: DavinciSettings, move: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A move's action, and what it states, in the form that the log gives."""
     seat = whole_number("its seat", move.get("seat"), 0, settings.players - 1)
-    if "draw" in move:
-        tile = tile_named(move["draw"], settings.dashes)
-        return tile % 2, {"seat": seat, "draw": tile_name(tile)}
-    if "target" in move:
-        target = (whole_number("its target", move["target"], 0, settings.players - 1) - seat - 1) % settings.players
-        position = whole_number("its position", move.get("position"), 0, MAX_ROW - 1)
-        value = DASH if move.get("value") == "-" else whole_number("its value", move.get("value"), 0, DASH - 1)
-        keys = ("seat", "target", "position", "value", "right")
-        return guess_action(target, position, value), {key: move[key] for key in keys if key in move}
-    for key, first_action in (("place", FIRST_PLACE), ("reveal", FIRST_REVEAL)):
-        if key in move:
-            position = whole_number(f"its {key}", move[key], 0, MAX_ROW - 1)
-            return first_action + position, {"seat": seat, key: position}
-    if move.get("stop") is True:
-        return STOP, {"seat": seat, "stop": True}
-    raise InputError("a move needs one of 'draw', 'target', 'stop', 'place' and 'reveal'.")
+    action = action_of(move, seat, settings)
+    stated = {"seat": seat} | move_of(action, seat, settings)
+    if "draw" in stated:
+        stated["draw"] = tile_name(tile_named(move["draw"], settings.dashes))
+    if "target" in stated and "right" in move:
+        stated["right"] = move["right"]
+    return action, stated
 
 
 def _check_ending(games: DavinciGames, record: Mapping[str, Any]) -> None:
