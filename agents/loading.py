@@ -17,6 +17,10 @@ from cluegym.envs.settings import Settings
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
+class UnknownAgentError(InputError):
+    """A name that is neither a built-in agent of the game, nor a path, nor module:attribute."""
+
+
 def built_in_names(game: str) -> list[str]:
     """The built-in agents of a game such as "codebreaker", weakest first."""
     return list(agents_of(game).built_in)
@@ -59,7 +63,7 @@ def _load_named(text: str, settings: Settings) -> Agent:
     if path.suffix in (".zip", ".safetensors") or len(path.parts) > 1:
         raise InputError(f"No run folder or saved model is at {text}.")
     error = unknown("agent", text, built_in_names(settings.game))
-    raise InputError(f"{error} Or give a run folder, a saved model or module:attribute.")
+    raise UnknownAgentError(f"{error} Or give a run folder, a saved model or module:attribute.")
 
 
 def _import_attribute(text: str) -> Any:

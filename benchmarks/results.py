@@ -119,7 +119,7 @@ def draw(policies: dict[str, PolicyFile], columns: int, size: tuple[float, float
                 load_recipe(policy.about["recipe"]),
             )
             curves = {"trained": list(np.array(policy.about["curve"]).T)}
-            draw_curves(axes, curves, scoring.curve_marks(recipe), scoring.measure_name(recipe))
+            draw_curves(axes, curves, scoring.curve_marks(recipe), scoring.measure_of(recipe))
             axes.set_title(title)
         save_figure(figure, ROOT / "docs" / "images" / name)
 

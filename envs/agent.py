@@ -47,6 +47,8 @@ class Agent(ABC):
     """The help behind its play, such as "search". Every result names it."""
     deterministic: bool | None = None
     """Whether its move is a function of the position. If None, the harness judges that from its games."""
+    learned: bool = False
+    """Whether it plays a learned policy."""
     encoding: Mapping[str, Any] = {}
     """The env arguments that its views must be made with, such as {"observation": "history"}."""
 
@@ -58,7 +60,7 @@ class Agent(ABC):
         """Raises `InputError` if it cannot play a game with these settings."""
 
     def probabilities(self, view: Any) -> np.ndarray | None:
-        """A network's probability for each action, shape (games, actions). None for other agents."""
+        """The policy's probability of each action, shape (games, actions). None if the agent cannot say."""
         return None
 
 

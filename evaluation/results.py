@@ -6,8 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cluegym.envs.catalog import ENVS, env_id
 from cluegym.envs.errors import unknown
 from cluegym.envs.system.files import write_atomically
+from cluegym.evaluation.display.tables import as_text, stacked
+from cluegym.evaluation.judge import Judge, judge_of
 from cluegym.evaluation.statistics import Interval
 
 FORMAT = 1
@@ -25,37 +28,11 @@ class Result:
     win_rate_interval: Interval | None
     seconds_per_move: float
 
-
-@dataclass(kw_only=True)
-class CodeBreakerResult(Result):
-    """A lost game counts as one row more than the board has, as in the env's reward."""
-
-    exact: bool
-    """A deterministic agent played every secret, so there are no intervals."""
-    total_rows: int
-    mean_rows: float
-    mean_rows_interval: Interval | None
-    worst_rows: int
-    wins_by_rows: dict[int, int]
-    losses: int
-    regret: float | None
-    """Mean rows above the proven optimum. None where there is none, or the secrets were sampled."""
-    above_best_known: float | None
-    """The same above the best known strategy, where the optimum is unproven."""
-    explanation: dict[str, Any] | None = None
-
-
-@dataclass(kw_only=True)
-class DavinciResult(Result):
-    """In the match variant, a "game" is a whole match, and a shared win counts as its share."""
-
-    deals: int
-    mean_points: float
-    mean_points_interval: Interval | None
-    rating: float | None = None
-    rating_interval: Interval | None = None
-    head_to_head: dict[str, float | None] | None = None
-    """For each rival, this agent's share of the wins that went to either of them at the same table."""
+    @property
+    def label(self) -> str:
+        """The agent's name, with its version and any help that it had."""
+        version = f" v{self.version}" if self.version else ""
+        return self.agent + version + (f" [{', '.join(self.assists)}]" if self.assists else "")
 
 
 @dataclass(kw_only=True)
@@ -68,7 +45,11 @@ class Report:
     results: list[Any] = field(default_factory=list)
     opponents: list[str] | None = None
     reference: dict[str, Any] | None = None
-    """Code Breaker's best known `total_rows` and `mean_rows`, its `lower_bound`, and whether it is `proven`."""
+    """The best known play, if any: its `total_rows`, `mean_rows` and `lower_bound`, and whether it is `proven`."""
+
+    @property
+    def _judge(self) -> Judge:
+        return judge_of(ENVS[env_id(self.env)].game)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.results)
@@ -85,13 +66,9 @@ class Report:
         return by_name[key]
 
     def __rich__(self) -> Any:
-        from cluegym.evaluation.display.tables import report_tables
-
-        return report_tables(self)
+        return stacked(self._judge.tables(self))
 
     def __str__(self) -> str:
-        from cluegym.evaluation.display.tables import as_text
-
         return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,6 +81,7 @@ class Report:
 
     def save_plot(self, path: str | Path) -> None:
         """Writes a picture, in the format that the path ends with: .png, .svg or .pdf."""
-        from cluegym.evaluation.display.plots import plot_report
+        from cluegym.evaluation.display.plots import new_picture
 
-        plot_report(self, path)
+        with new_picture(path, 10, max(3.6, 1.4 + 0.4 * len(self))) as figure:
+            self._judge.plot(self, figure)

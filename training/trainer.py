@@ -196,5 +196,5 @@ def _conclude(recipe: Recipe, folder: RunFolder) -> Run:
     report.save_json(folder.results)
     curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
     curves, marks = {"learner": list(np.array(curve).T)}, scoring.curve_marks(recipe)
-    plot_curves(recipe.env, curves, marks, scoring.measure_name(recipe), folder.curve)
+    plot_curves(recipe.env, curves, marks, scoring.measure_of(recipe), folder.curve)
     return Run(folder.path, recipe, curve, report, marks)

@@ -86,6 +86,8 @@ def sampled(probabilities: Tensor, fractions: Tensor) -> Tensor:
 class LearnedAgent(Agent):
     """Plays a learned policy under the mask, on the encoding that it learned on: its likeliest action, or a sample."""
 
+    learned = True
+
     def __init__(self, settings: Settings, name: str, sample: bool = False) -> None:
         self.settings = settings
         self.name = name

@@ -8,12 +8,11 @@ from cluegym.envs.agent import ask, refused_move
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.record import record_of
 from cluegym.envs.codebreaker.rules import Rules
-from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.evaluation.clock import working_seconds
-from cluegym.evaluation.codebreaker.regret import Reference, explain, reference
+from cluegym.evaluation.codebreaker.regret import Reference
+from cluegym.evaluation.codebreaker.result import CodeBreakerResult
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.results import CodeBreakerResult, Report
 from cluegym.evaluation.runner import Runner, record_lines
 from cluegym.evaluation.statistics import mean_interval, rate_interval
 
@@ -150,22 +149,3 @@ def score(entrant: Entrant, games: Games, reference: Reference | None) -> CodeBr
         regret=gap if reference and reference.proven else None,
         above_best_known=gap if reference and not reference.proven else None,
     )
-
-
-def fill_report(report: Report, entrants: list[Entrant], games: int | None, explained: int, runner: Runner) -> None:
-    rules = entrants[0].settings.rules
-    best, secrets = reference(rules), choose_secrets(rules, games, report.seed)
-    if best:
-        report.reference = {
-            "total_rows": best.total_rows,
-            "mean_rows": best.total_rows / rules.secret_count,
-            "lower_bound": best.lower_bound,
-            "proven": best.proven,
-        }
-    for entrant in entrants:
-        played = play_secrets(entrant, secrets, report.seed, runner)
-        report.results.append(score(entrant, played, best))
-        if explained and report[-1].exact:
-            report[-1].explanation = explain(rules, played.guesses, played.played, explained).to_json()
-    if explained and not any(result.exact for result in report):
-        raise InputError(f"Only a deterministic agent can be explained, and {report[0].agent} plays at random.")

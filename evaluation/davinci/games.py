@@ -11,8 +11,8 @@ from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.record import records
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.evaluation.clock import working_seconds
+from cluegym.evaluation.davinci.result import DavinciResult
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.results import DavinciResult
 from cluegym.evaluation.runner import Runner, record_lines
 from cluegym.evaluation.statistics import mean_interval, rate_interval
 

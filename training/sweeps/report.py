@@ -18,6 +18,7 @@ from cluegym.envs.display.words import printable
 from cluegym.envs.system.files import write_atomically
 from cluegym.evaluation.display.plots import STYLE, draw_curves, save_figure
 from cluegym.evaluation.display.tables import as_text, percent, table, with_margin
+from cluegym.evaluation.judge import Measure
 from cluegym.evaluation.statistics import Interval, mean_interval
 from cluegym.training.scoring import measure_name
 from cluegym.training.sweeps.plan import FORMAT, Setting, SweepFolder
@@ -186,7 +187,7 @@ def _draw_panel(axes: Any, rules: str, measure: str, results: list[SettingResult
     for result in (each for each in results if each in best):
         points = [[point["steps"], point["mean"], *(point["interval"] or ())] for point in result.curve]
         curves[result.name + "".join(f" [{assist}]" for assist in result.assists)] = list(np.array(points).T)
-    draw_curves(axes, curves, marks, measure)
+    draw_curves(axes, curves, marks, Measure(measure, "", measure == _ROWS, measure != _ROWS))
     # The axes fit the later means. Their bands get some more room, but a wide one must not flatten the curves.
     edges = [edge for each in best for point in each.curve[len(each.curve) // 2 :] for edge in point["interval"] or ()]
     low, high = axes.get_ylim()

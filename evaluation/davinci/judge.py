@@ -1,0 +1,95 @@
+"""How the harness judges Davinci Code."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cluegym.agents.davinci.opponents import load_opponents
+from cluegym.envs.agent import Agent
+from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
+from cluegym.envs.davinci.opponents import mixtures_of
+from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.errors import InputError
+from cluegym.evaluation.davinci.games import play_against, play_deals, rotations, score
+from cluegym.evaluation.davinci.ratings import head_to_head, ratings
+from cluegym.evaluation.davinci.result import DavinciResult
+from cluegym.evaluation.davinci.tables import report_tables
+from cluegym.evaluation.entrants import Entrant, as_opponent
+from cluegym.evaluation.judge import MAX_GAMES, Judge, Measure, Request
+from cluegym.evaluation.results import Report
+from cluegym.evaluation.runner import Runner
+
+DEFAULT_GAMES = 2000
+
+
+class DavinciJudge(Judge):
+    result_class = DavinciResult
+    run_games = 4000
+
+    def measure(self, opponents: Sequence[str] = ()) -> Measure:
+        name = f"win rate against {', '.join(dict.fromkeys(opponents))}" if opponents else "win rate"
+        return Measure(name, "win_rate", lower_is_better=False, is_rate=True)
+
+    def baselines(self, settings: DavinciSettings) -> list[str]:
+        return ["consistent", "greedy", "expert"]
+
+    def scored_options(self, settings: DavinciSettings) -> dict[str, Any]:
+        return super().scored_options(settings) | {"seat": settings.seat}
+
+    def opponents(self, given: Any, settings: DavinciSettings) -> list[Entrant]:
+        loaded = load_opponents(DEFAULT_OPPONENT_NAME if given is None else given, settings)
+        mixtures = mixtures_of(loaded, settings.players)
+        if any(len(mixture.agents) > 1 for mixture in mixtures):
+            raise InputError("evaluate needs a fixed agent in each seat, not a mixture. Evaluate against each in turn.")
+        return [as_opponent(mixture.agents[0], settings) for mixture in mixtures]
+
+    def evaluate(self, request: Request, report: Report, runner: Runner) -> None:
+        report.opponents = [rival.name for rival in request.opponents]
+        for entrant in request.entrants:
+            games = request.games or DEFAULT_GAMES
+            report.results.append(play_against(entrant, request.opponents, games, request.seed, runner))
+
+    def tournament(self, request: Request, report: Report, runner: Runner) -> None:
+        entrants, players = request.entrants, request.entrants[0].settings.players
+        seatings = [seating for lineup in _lineups(len(entrants), players) for seating in rotations(lineup)]
+        deals = -(-(request.games or DEFAULT_GAMES) // players)
+        if (games := deals * len(seatings)) > MAX_GAMES:
+            raise InputError(f"That is {games:,} games, past the limit of {MAX_GAMES:,}. Ask for fewer.")
+        played = play_deals("tournament", entrants, seatings, deals, request.seed, runner)
+        for index, (rating, interval) in enumerate(zip(*ratings(played, len(entrants)), strict=True)):
+            shares = {
+                rival.name: head_to_head(played, index, other) for other, rival in enumerate(entrants) if other != index
+            }
+            fields = {"rating": float(rating), "rating_interval": tuple(interval.tolist()), "head_to_head": shares}
+            report.results.append(score(entrants[index], index, played, **fields))
+
+    def quick_score(self, entrant: Entrant, opponents: Sequence[Agent], games: int, seed: object) -> float:
+        rates = []
+        for opponent in dict.fromkeys(opponents):
+            rivals = [as_opponent(opponent, entrant.settings)] * (entrant.settings.players - 1)
+            rates.append(play_against(entrant, rivals, games, seed, Runner()).win_rate)
+        return float(np.mean(rates))
+
+    def tables(self, report: Report) -> list[Any]:
+        return report_tables(report)
+
+    def plot(self, report: Report, figure: Any) -> None:
+        from cluegym.evaluation.davinci.plot import plot_report
+
+        plot_report(report, figure)
+
+
+def _lineups(agents: int, players: int) -> list[tuple[int, ...]]:
+    """The choices of agents that fill the seats. Whom one follows matters, so each comes in both directions."""
+    if agents >= players:
+        lineups = list(itertools.combinations(range(agents), players))
+    else:
+        lineups = [
+            each for each in itertools.combinations_with_replacement(range(agents), players) if len(set(each)) == agents
+        ]
+    return lineups + [lineup[::-1] for lineup in lineups if len(set(lineup)) > 2]
+
+
+JUDGE = DavinciJudge()
