@@ -26,7 +26,7 @@ class DavinciBatch(Batch):
         self.games = DavinciGames(settings, self.size)
         self.seats = np.zeros(self.size, np.int64)
         """The learner's seat in each game."""
-        self._seating = Seating(self.games)
+        self._seating = Seating(settings, self.size)
         self._live = np.zeros(self.size, np.bool_)
         self._stuck = np.zeros(self.size, np.bool_)  # left in mid-turn by an opponent's failure
         self._paid = np.zeros(self.size)
@@ -57,13 +57,13 @@ class DavinciBatch(Batch):
         numbers, lines = np.full((len(games), players), NOBODY), np.arange(len(games))
         for steps, (mixture, members) in enumerate(self._opponents, 1):
             numbers[lines, (seats + steps) % players] = members[mixture.draw(lots[:, steps])]
-        self._seating.seat(games, numbers)
+        self.games.seat(self._seating, games, numbers)
         self.seats[games] = self.games.ledgers["learner"][games] = seats
         self._live[games], self._stuck[games], self._paid[games] = True, False, 0
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
         try:
-            return self._seating.play(games, actions, "game {}".format)
+            return self.games.play_seated(self._seating, games, actions, "game {}".format)
         except BaseException:
             self._stuck[games] = True
             raise

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.agent import Agent
+from cluegym.envs.agent import Agent, ask, refused_move
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.davinci.core import kernels
 from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, STANDING
 from cluegym.envs.davinci.display.position import Position, position_of
 from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
-from cluegym.envs.davinci.seating import Seating
+from cluegym.envs.davinci.seating import NOBODY, Seating
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, thread_grain
 from cluegym.envs.errors import InputError, whole_number
@@ -149,13 +149,50 @@ class DavinciGames:
         """
         if len(agents) != self.settings.players:
             raise InputError(f"Give one agent for each of the {self.settings.players} seats, not {len(agents)}.")
-        seating = Seating(self)
+        seating = Seating(self.settings, self.size)
         numbers = [seating.enrol(*pair) for pair in zip(agents, settings or [None] * len(agents), strict=True)]
-        seating.seat(self.all_games, np.tile(numbers, (self.size, 1)))
+        self.seat(seating, self.all_games, np.tile(numbers, (self.size, 1)))
         try:
-            seating.play(self.all_games, np.full(self.size, kernels.NO_ACTION), name_game)
+            self.play_seated(seating, self.all_games, np.full(self.size, kernels.NO_ACTION), name_game)
         finally:
             self.ledgers["baselines"] = ASKED
+
+    def seat(self, seating: Seating, games: np.ndarray, numbers: np.ndarray) -> None:
+        """Seats agents by number, shape (games, players), in games that have just been dealt."""
+        seating.seated[games] = numbers
+        self.ledgers["baselines"][games, : numbers.shape[1]] = seating.codes[numbers]
+
+    def play_seated(
+        self, seating: Seating, games: np.ndarray, actions: np.ndarray, name_game: Callable[[int], str]
+    ) -> np.ndarray:
+        """Plays these actions, and then the agents until each game is over or waits for the caller.
+
+        Returns which are over. In a round, each agent is asked once for all of its games.
+        """
+        movers = self.advance(games, actions, go_on=True)
+        if ASKED not in seating.codes.tolist()[:-1]:
+            return movers < 0
+        waiting = np.flatnonzero(movers >= 0)
+        while len(waiting):
+            numbers = seating.seated[games[waiting], movers[waiting]]
+            waiting, numbers = waiting[numbers != NOBODY], numbers[numbers != NOBODY]
+            chosen = np.empty(len(waiting), np.int64)
+            for number in set(numbers.tolist()):
+                chosen[numbers == number] = self._ask(
+                    *seating.roster[number], games[waiting[numbers == number]], name_game
+                )
+            movers[waiting] = self.advance(games[waiting], chosen, go_on=True)
+            waiting = waiting[movers[waiting] >= 0]
+        return movers < 0
+
+    def _ask(
+        self, agent: Agent, settings: DavinciSettings, games: np.ndarray, name_game: Callable[[int], str]
+    ) -> np.ndarray:
+        actions = ask(agent, self.view(games, settings), lambda index: name_game(int(games[index])))
+        index = self.first_refused(games, actions, settings)
+        if index is not None:
+            raise refused_move(agent, settings, int(actions[index]), name_game(int(games[index])))
+        return actions
 
     def _paired(self, games: Indices, actions: Indices) -> tuple[np.ndarray, np.ndarray]:
         chosen, array = self.all_games[games], np.asarray(actions)
