@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from cluegym.envs.errors import whole_number
+from cluegym.envs.system.resources import usable_cores
 
 MAX_THREADS = 1024
 
@@ -29,7 +30,7 @@ def get_threads() -> int:
         return _chosen
     if text := os.environ.get("CLUEGYM_THREADS", "").strip():
         return whole_number("CLUEGYM_THREADS", int(text) if text.isdecimal() else text, 1, MAX_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(usable_cores(), MAX_THREADS)
 
 
 @contextmanager
