@@ -11,7 +11,7 @@ class Direct:
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
-        self.call: Callable[..., Any] = kernel if numba.config.DISABLE_JIT else self._bind
+        self.call: Callable[..., Any] = self._bind
 
     def _bind(self, *arguments: Any) -> Any:
         self.call = self._kernel.compile(tuple(numba.typeof(argument) for argument in arguments))
