@@ -27,6 +27,11 @@ class Layout:
             self.slices[part.name] = slice(self.size, self.size + math.prod(part.shape))
             self.size = self.slices[part.name].stop
 
+    def write_places(self, places: np.ndarray) -> None:
+        """Notes each part's start and shape in a struct of `places_type`."""
+        for part in self.parts:
+            places[part.name] = self.slices[part.name].start, *part.shape
+
     def space(self) -> Box:
         return Box(0.0, 1.0, (self.size,), np.float32)
 
@@ -36,3 +41,10 @@ class Layout:
         if size != self.size:
             raise InputError(f"This env's observations have {self.size} values, not {size}.")
         return {part.name: observation[..., self.slices[part.name]].reshape(*batch, *part.shape) for part in self.parts}
+
+
+def places_type(*layouts: Layout) -> np.dtype:
+    """A struct with a field for each part of these layouts, by which compiled code finds the part by name:
+    `bits.part(observation, places.row)[slot, color] = 1`. Only the parts' names and numbers of axes count here."""
+    axes = {part.name: len(part.shape) for layout in layouts for part in layout.parts}
+    return np.dtype([(name, np.int64, (1 + count,)) for name, count in axes.items()], align=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.batch import Batch, Step, refusal, reset_needed
+from cluegym.envs.batch import Batch, Step, refusal, reset_needed, warn_of_unknown_options
 from cluegym.envs.codebreaker.core import kernels
 from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, SETUP, Known
 from cluegym.envs.codebreaker.core.engine import ANY_SECRET
@@ -17,7 +17,6 @@ from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
 from cluegym.envs.display.rendering import draw_position
 from cluegym.envs.machinery.direct import Direct
-from cluegym.envs.machinery.lanes import RUN
 from cluegym.envs.machinery.streams import fresh_seed, seed_streams
 from cluegym.envs.machinery.threads import run_split
 
@@ -31,7 +30,7 @@ class CodeBreakerBatch(Batch):
         lookups = lookups_of(settings.rules)
         super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes)
         sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
-        summary_size = settings.layout.slices["secrets"].stop + RUN if settings.observation == "belief" else 0
+        summary_size = settings.layout.slices["secrets"].stop if settings.observation == "belief" else 0
         summaries = np.zeros((self.size, summary_size), np.float32)
         self.known = Known(_setup_of(settings), lookups, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
@@ -58,6 +57,7 @@ class CodeBreakerBatch(Batch):
         return self.known.boards
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        warn_of_unknown_options(options, ["secret"])
         secret = (options or {}).get("secret")
         index = ANY_SECRET if secret is None else self.settings.rules.secret_index(secret)
         self.start_with(games, np.full(len(games), index))
@@ -133,9 +133,9 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
         "action_count": settings.action_count,
         "shaping": SHAPINGS.index(settings.shaping),
         "shaping_scale": settings.shaping_scale,
-        **{f"{name}_at": place.start for name, place in settings.layout.slices.items()},
     }
     setup = np.zeros(1, SETUP)
     for name, value in values.items():
         setup[name] = value
+    settings.layout.write_places(setup["places"])
     return setup

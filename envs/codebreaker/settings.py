@@ -1,12 +1,10 @@
 """The arguments of the Code Breaker envs."""
 
-import math
-import numbers
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from cluegym.envs.codebreaker.core.observation import layout_of
+from cluegym.envs.codebreaker.core.layout import layout_of
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules
 from cluegym.envs.errors import InputError
 from cluegym.envs.parts import Layout
@@ -35,9 +33,6 @@ class CodeBreakerSettings(Settings):
         super().__post_init__()
         for name in self.rule_fields:
             self._normalize(name, getattr(self.rules, name))
-        if not isinstance(self.shaping_scale, numbers.Real) or not 0 <= self.shaping_scale < math.inf:
-            raise InputError(f"shaping_scale must be a number of at least 0, not {self.shaping_scale!r}.")
-        self._normalize("shaping_scale", float(self.shaping_scale))
         if self.action_count > MAX_ROW_ACTIONS:
             raise InputError(
                 f"action_mode='row' has {self.action_count:,} actions at this size, past the limit of "

@@ -1,4 +1,4 @@
-"""Machine instructions that numba does not expose, for compiled code only."""
+"""What numba lacks, for compiled code only: bit instructions, and arrays that need no allocation."""
 
 from typing import Any
 
@@ -52,14 +52,23 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def count_bits_into(typing: Any, counters: Any, word: Any) -> Any:
-    """count_bits_into(counters, word): adds bit i of a 64-bit word to counters[i], 64 bytes at once."""
+def part(typing: Any, flat: Any, place: Any) -> Any:
+    """part(observation, place): a view of one part of a flat observation, in the part's shape.
+
+    `place` is the part's field in a `parts.places_type`: its start and then its shape. Unlike a slice and a
+    `reshape`, this costs nothing.
+    """
+    part_type = flat.copy(ndim=place.shape[0] - 1)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.IntType(8), 64)
-        address = builder.bitcast(context.make_array(counters)(context, builder, arguments[0]).data, lanes.as_pointer())
-        ones = builder.zext(builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), 64)), lanes)
-        builder.store(builder.add(builder.load(address, align=1), ones), address, align=1)
-        return context.get_dummy_value()
+        whole = context.make_array(flat)(context, builder, arguments[0])
+        numbers = context.make_array(place)(context, builder, arguments[1]).data
+        start, *shape = (builder.load(cgutils.gep(builder, numbers, index)) for index in range(place.shape[0]))
+        strides = [whole.itemsize]
+        for length in shape[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        array, data = context.make_array(part_type)(context, builder), builder.gep(whole.data, [start])
+        populate_array(array, data=data, shape=shape, strides=strides, itemsize=whole.itemsize, meminfo=None)
+        return array._getvalue()
 
-    return types.none(counters, types.uint64), build
+    return part_type(flat, place), build

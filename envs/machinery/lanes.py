@@ -1,4 +1,4 @@
-"""Instructions over short runs of an array, which loops compile badly. For compiled code only."""
+"""Vector instructions over short runs of contiguous arrays, which loops compile badly. For compiled code only."""
 
 from typing import Any
 
@@ -8,35 +8,70 @@ from numba import types
 from numba.extending import intrinsic
 
 from cluegym.envs.machinery.compiled import inlined
+from cluegym.envs.machinery.vectors import address_of, repeated
 
-RUN = 8
-"""Items in one vector instruction."""
-
-
-def _lanes(context: Any, builder: Any, array_type: Any, array: Any, start: Any, count: int) -> Any:
-    """The address of some items of a contiguous array, as one vector."""
-    data = builder.gep(context.make_array(array_type)(context, builder, array).data, [start])
-    return builder.bitcast(data, ir.VectorType(data.type.pointee, count).as_pointer())
+_LONG_RUN, _SHORT_RUN = 8, 4
+_BYTES, _TOTALS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(32), 64)
 
 
-@intrinsic
-def _copy_run(typing: Any, target: Any, start: Any, source: Any, source_start: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def _write_run(typing: Any, target: Any, at: Any, source: Any, start: Any, length: Any, divisor: Any) -> Any:
+    """Writes `source[start + at:][:length]` to `target[at:]`: as it is, or with a divisor, as float32 shares."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    lanes, divides = length.literal_value, divisor != types.none
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = builder.load(_lanes(context, builder, source, arguments[2], arguments[3], RUN), align=4)
-        builder.store(items, _lanes(context, builder, target, arguments[0], arguments[1], RUN), align=4)
+        run, offset = ir.VectorType(context.get_data_type(source.dtype), lanes), builder.add(arguments[1], arguments[3])
+        items = builder.load(address_of(context, builder, source, arguments[2], run, offset), align=4)
+        if divides:
+            dividends = builder.sitofp(items, ir.VectorType(ir.FloatType(), lanes))
+            items = builder.fdiv(dividends, repeated(builder, arguments[5], lanes))
+        builder.store(items, address_of(context, builder, target, arguments[0], items.type, arguments[1]), align=4)
         return context.get_dummy_value()
 
-    return types.none(target, types.int64, source, types.int64), build
+    return types.none(target, types.int64, source, types.int64, length, types.float32 if divides else divisor), build
 
 
 @inlined
-def copy_items(target: np.ndarray, start: int, source: np.ndarray, source_start: int, count: int) -> None:
-    """Copies whole runs, so up to `RUN - 1` items too many: both arrays need that room, and the target refilling.
+def _write_items(target: np.ndarray, source: np.ndarray, start: int, divisor: int | None) -> None:
+    """The last run overlaps the one before it, so that it ends where the target does."""
+    count = target.size
+    if count >= _LONG_RUN:
+        for at in range(0, count - _LONG_RUN, _LONG_RUN):
+            _write_run(target, at, source, start, _LONG_RUN, divisor)
+        _write_run(target, count - _LONG_RUN, source, start, _LONG_RUN, divisor)
+    elif count >= _SHORT_RUN:
+        _write_run(target, 0, source, start, _SHORT_RUN, divisor)
+        _write_run(target, count - _SHORT_RUN, source, start, _SHORT_RUN, divisor)
+    else:
+        for at in range(count):
+            _write_run(target, at, source, start, 1, divisor)
 
-    For a few dozen items that is faster than memcpy.
-    """
-    for done in range(0, count, RUN):
-        _copy_run(target, start + done, source, source_start + done)
+
+@inlined
+def copy_items(target: np.ndarray, source: np.ndarray, start: int) -> None:
+    """Fills `target`, of any shape, from `source[start:]`. For a few dozen items this is faster than memcpy."""
+    _write_items(target, source, start, None)
+
+
+@inlined
+def divide_into(shares: np.ndarray, counts: np.ndarray, start: int, total: int) -> None:
+    """Fills float32 `shares`, of any shape, with the int32 `counts[start:]` over a total."""
+    _write_items(shares, counts, start, total)
+
+
+@intrinsic
+def count_bits_into(typing: Any, counters: Any, word: Any) -> Any:
+    """count_bits_into(counters, word): adds bit i of a 64-bit word to counters[i], 64 bytes at once."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = address_of(context, builder, counters, arguments[0], _BYTES)
+        ones = builder.zext(builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), 64)), _BYTES)
+        builder.store(builder.add(builder.load(address, align=1), ones), address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(counters, types.uint64), build
 
 
 @intrinsic
@@ -44,35 +79,11 @@ def empty_into(typing: Any, totals: Any, counters: Any) -> Any:
     """empty_into(totals, counters): adds 64 uint8 counters to 64 int32 totals, and zeroes the counters."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = context.get_constant(types.int64, 0)
-        wide = _lanes(context, builder, totals, arguments[0], first, 64)
-        narrow = _lanes(context, builder, counters, arguments[1], first, 64)
-        added = builder.zext(builder.load(narrow, align=1), wide.type.pointee)
+        wide = address_of(context, builder, totals, arguments[0], _TOTALS)
+        narrow = address_of(context, builder, counters, arguments[1], _BYTES)
+        added = builder.zext(builder.load(narrow, align=1), _TOTALS)
         builder.store(builder.add(builder.load(wide, align=4), added), wide, align=4)
-        builder.store(narrow.type.pointee([0] * 64), narrow, align=1)
+        builder.store(_BYTES(None), narrow, align=1)
         return context.get_dummy_value()
 
     return types.none(totals, counters), build
-
-
-@intrinsic
-def _divide_run(typing: Any, shares: Any, start: Any, counts: Any, counts_start: Any, total: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target = _lanes(context, builder, shares, arguments[0], arguments[1], RUN)
-        floats, lane = target.type.pointee, ir.IntType(32)
-        dividends = builder.sitofp(
-            builder.load(_lanes(context, builder, counts, arguments[2], arguments[3], RUN), align=4), floats
-        )
-        divisor = builder.insert_element(floats(ir.Undefined), arguments[4], lane(0))
-        divisors = builder.shuffle_vector(divisor, divisor, ir.VectorType(lane, RUN)([0] * RUN))
-        builder.store(builder.fdiv(dividends, divisors), target, align=4)
-        return context.get_dummy_value()
-
-    return types.none(shares, types.int64, counts, types.int64, types.float32), build
-
-
-@inlined
-def divide_into(shares: np.ndarray, start: int, counts: np.ndarray, counts_start: int, count: int, total: int) -> None:
-    """int32 counts over a total, as float32 shares. Like `copy_items`, it goes on to the end of a run."""
-    for done in range(0, count, RUN):
-        _divide_run(shares, start + done, counts, counts_start + done, total)

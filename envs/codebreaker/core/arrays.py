@@ -4,14 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cluegym.envs.codebreaker.core.layout import PLACES
 from cluegym.envs.codebreaker.rules import MAX_PEGS, MAX_ROWS
 from cluegym.envs.machinery.wide import WIDE_WORDS
-
-LISTED_SECRETS = 32
-PART_NAMES = (
-    *("odds", "color_odds", "secrets_left", "secrets", "odds_given_row", "next_slot_odds", "secrets_given_row"),
-    *("guesses", "exact", "misplaced", "row", "slot", "rows_left"),
-)
 
 # The settings, as compiled code reads them.
 SETUP = np.dtype(
@@ -21,7 +16,7 @@ SETUP = np.dtype(
         ("action_count", np.int64),
         ("shaping", np.int64),
         ("shaping_scale", np.float64),
-        *((f"{name}_at", np.int64) for name in PART_NAMES),
+        ("places", PLACES),
     ],
     align=True,
 )

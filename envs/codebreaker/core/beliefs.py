@@ -11,9 +11,9 @@ import numpy as np
 from cluegym.envs.codebreaker.core.arrays import Lookups
 from cluegym.envs.codebreaker.core.lookups import prefix_number, shape_digit
 from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
-from cluegym.envs.machinery.bits import count_bits_into, lowest_bit, popcount, scratch
+from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined, inner, returns_view
-from cluegym.envs.machinery.lanes import copy_items, empty_into
+from cluegym.envs.machinery.lanes import copy_items, count_bits_into, empty_into
 from cluegym.envs.machinery.wide import WIDE_BITS, WIDE_WORDS, count_wide_into, load_wide, spread_bit, store_wide
 
 SURVIVORS, MATCHING = 0, 1
@@ -248,8 +248,8 @@ def tally_survivors(
 ) -> None:
     """How many survivors have each bit of either packed word, into 64 counts each."""
     if board.played == 0:
-        copy_items(slots, 0, lookups.prefix_tallies[0, 0], 0, WORD_BITS)
-        copy_items(counts, 0, lookups.prefix_tallies[0, 1], 0, WORD_BITS)
+        copy_items(slots, lookups.prefix_tallies[0, 0], 0)
+        copy_items(counts, lookups.prefix_tallies[0, 1], 0)
     elif board.played == 1:
         for bit in range(WORD_BITS):
             slots[bit] = counts[bit] = 0
@@ -263,6 +263,6 @@ def tally_matching(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndar
     """How many matching secrets have each color in each slot, into 64 counts. There must be some."""
     prefix = prefix_number(board.guesses[0], board.placed, setup.colors) if board.played == 0 else -1
     if 0 <= prefix < len(lookups.prefix_tallies):
-        copy_items(slots, 0, lookups.prefix_tallies[np.uint64(prefix), 0], 0, WORD_BITS)
+        copy_items(slots, lookups.prefix_tallies[np.uint64(prefix), 0], 0)
     else:
         _tally(matching_of(lookups, board, sets), lookups.packed, slots, slots, False)

@@ -6,8 +6,9 @@ import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import CHUNK, Lookups
 from cluegym.envs.codebreaker.rules import WORD_BITS, Rules, clue_of
-from cluegym.envs.machinery.bits import count_bits_into, scratch
+from cluegym.envs.machinery.bits import scratch
 from cluegym.envs.machinery.compiled import inlined, kernel
+from cluegym.envs.machinery.lanes import count_bits_into
 from cluegym.envs.machinery.wide import WIDE_BITS, WIDE_WORDS
 
 SHARED_PREFIXES = 600

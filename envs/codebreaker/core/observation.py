@@ -1,45 +1,18 @@
-"""The parts of the two observations, and how they are written."""
+"""Writing the two observations, whose parts layout.py declares."""
 
 import numpy as np
 
-from cluegym.envs.codebreaker.core.arrays import LISTED_SECRETS, Known, Lookups
+from cluegym.envs.codebreaker.core.arrays import Known, Lookups
 from cluegym.envs.codebreaker.core.beliefs import filled_words, survivors_of, tally_matching, tally_survivors
-from cluegym.envs.codebreaker.rules import WORD_BITS, Rules
-from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.codebreaker.core.layout import LISTED_SECRETS
+from cluegym.envs.codebreaker.rules import WORD_BITS
+from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined
-from cluegym.envs.machinery.lanes import RUN, copy_items, divide_into
+from cluegym.envs.machinery.lanes import copy_items, divide_into
 from cluegym.envs.machinery.wide import WIDE_BITS
-from cluegym.envs.parts import Layout, Part
 
 LOG_SCALE = 15.0
 """Logs of counts are divided by this, which keeps them under 1 for every size."""
-_TALLY_ROOM = WORD_BITS + RUN
-
-
-def layout_of(rules: Rules, observation: str) -> Layout:
-    pegs, colors, rows, repeats = rules.pegs, rules.colors, rules.rows, rules.max_repeats
-    belief = [
-        Part("odds", (pegs, colors), "each slot's odds of each color, over the secrets still possible"),
-        Part("color_odds", (colors, repeats), "the odds that a color is in the secret at least 1, 2... times"),
-        Part("secrets_left", (2,), "for n secrets still possible: ln(n) / 15, and 1 / n"),
-        Part(
-            "secrets", (LISTED_SECRETS,), "once at most 32 are possible, each one's rank among all, over their number"
-        ),
-        Part("odds_given_row", (pegs, colors), "`odds` over those that begin with the row in progress, or zeros"),
-        Part("next_slot_odds", (colors,), "the next slot's line of `odds_given_row`"),
-        Part("secrets_given_row", (2,), "for m of them that begin with the row in progress: m / n, and 1 / m or 0"),
-    ]
-    history = [
-        Part("guesses", (rows, pegs, colors + 1), "the rows played, one-hot with blank last; zeros below them"),
-        Part("exact", (rows, pegs + 1), "each played row's exact count, one-hot"),
-        Part("misplaced", (rows, pegs + 1), "each played row's misplaced count, one-hot"),
-    ]
-    both = [
-        Part("row", (pegs, colors + 1), "the row in progress, one-hot with blank last; zeros for slots to come"),
-        Part("slot", (pegs,), "the next slot, one-hot"),
-        Part("rows_left", (1,), "the rows left, this one included, as a share of all rows"),
-    ]
-    return Layout((belief if observation == "belief" else history) + both)
 
 
 @inlined
@@ -47,10 +20,11 @@ def _summarize(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray,
     """Only an observation needs the odds, so a clue does not work them out."""
     slots, counts = scratch(WORD_BITS, np.int32), scratch(WORD_BITS, np.int32)
     tally_survivors(setup, lookups, board, sets, slots, counts)
-    divide_into(summary, setup.odds_at, slots, 0, setup.pegs * setup.colors, board.survivor_count)
-    divide_into(summary, setup.color_odds_at, counts, 0, setup.colors * setup.max_repeats, board.survivor_count)
-    summary[setup.secrets_left_at] = np.log(np.float32(board.survivor_count)) / np.float32(LOG_SCALE)
-    summary[setup.secrets_left_at + 1] = np.float32(1) / np.float32(board.survivor_count)
+    places, secrets_left = setup.places, part(summary, setup.places.secrets_left)
+    divide_into(part(summary, places.odds), slots, 0, board.survivor_count)
+    divide_into(part(summary, places.color_odds), counts, 0, board.survivor_count)
+    secrets_left[0] = np.log(np.float32(board.survivor_count)) / np.float32(LOG_SCALE)
+    secrets_left[1] = np.float32(1) / np.float32(board.survivor_count)
 
     for index in range(LISTED_SECRETS):
         counts[index] = 0
@@ -65,7 +39,7 @@ def _summarize(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray,
                     listed += np.uint64(1)
                     bits &= bits - np.uint64(1)
                 words &= words - 1
-    divide_into(summary, setup.secrets_at, counts, 0, LISTED_SECRETS, setup.secret_count)
+    divide_into(part(summary, places.secrets), counts, 0, setup.secret_count)
     board.summarized = True
 
 
@@ -79,35 +53,35 @@ def _clear(out: np.ndarray) -> None:
 def _write_belief(
     setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, summary: np.ndarray, out: np.ndarray
 ) -> None:
-    """The parts are written in order, since each may spill into the next."""
     if not board.summarized:
         _summarize(setup, lookups, board, sets, summary)
-    copy_items(out, 0, summary, 0, setup.odds_given_row_at)
-    cells, next_slot = setup.pegs * setup.colors, board.placed * setup.colors
+    copy_items(out[: len(summary)], summary, 0)
+    _clear(out[len(summary) :])
+    if board.matching_count == 0:
+        return
+    places, next_slot = setup.places, board.placed * setup.colors
     if board.matching_count == board.survivor_count:
-        copy_items(out, setup.odds_given_row_at, summary, setup.odds_at, cells)
-        if setup.colors > 1:
-            copy_items(out, setup.next_slot_odds_at, summary, setup.odds_at + next_slot, setup.colors)
-        else:  # with one color, the observation can end before a whole run does
-            out[setup.next_slot_odds_at] = 1
-    elif board.matching_count:
-        slots = scratch(_TALLY_ROOM, np.int32)
+        odds = part(summary, places.odds)
+        copy_items(part(out, places.odds_given_row), odds, 0)
+        copy_items(part(out, places.next_slot_odds), odds, next_slot)
+    else:
+        slots = scratch(WORD_BITS, np.int32)
         tally_matching(setup, lookups, board, sets, slots)
-        divide_into(out, setup.odds_given_row_at, slots, 0, cells, board.matching_count)
-        divide_into(out, setup.next_slot_odds_at, slots, next_slot, setup.colors, board.matching_count)
-    _clear(out[setup.secrets_given_row_at if board.matching_count else setup.odds_given_row_at :])
-    if board.matching_count:
-        out[np.uint64(setup.secrets_given_row_at)] = np.float32(board.matching_count) / np.float32(board.survivor_count)
-        out[np.uint64(setup.secrets_given_row_at + 1)] = np.float32(1) / np.float32(board.matching_count)
+        divide_into(part(out, places.odds_given_row), slots, 0, board.matching_count)
+        divide_into(part(out, places.next_slot_odds), slots, next_slot, board.matching_count)
+    secrets_given_row = part(out, places.secrets_given_row)
+    secrets_given_row[0] = np.float32(board.matching_count) / np.float32(board.survivor_count)
+    secrets_given_row[1] = np.float32(1) / np.float32(board.matching_count)
 
 
 @inlined
 def _write_history(setup: Struct, board: Struct, out: np.ndarray) -> None:
+    _clear(out)
     for row in range(board.played):
         for slot in range(setup.pegs):
-            out[setup.guesses_at + (row * setup.pegs + slot) * (setup.colors + 1) + board.guesses[row, slot]] = 1
-        out[setup.exact_at + row * (setup.pegs + 1) + board.clues[row, 0]] = 1
-        out[setup.misplaced_at + row * (setup.pegs + 1) + board.clues[row, 1]] = 1
+            part(out, setup.places.guesses)[row, slot, board.guesses[row, slot]] = 1
+        part(out, setup.places.exact)[row, board.clues[row, 0]] = 1
+        part(out, setup.places.misplaced)[row, board.clues[row, 1]] = 1
 
 
 @inlined
@@ -115,12 +89,11 @@ def write_observation(known: Known, game: int, out: np.ndarray) -> None:
     """It is given what is known and not the secret, so it cannot leak."""
     setup, board = known.setup[0], known.boards[game]
     if setup.history:
-        _clear(out)
         _write_history(setup, board, out)
     else:
         _write_belief(setup, known.lookups, board, known.sets[game], known.summaries[game], out)
-    row = board.guesses[np.uint64(board.played)]
+    places, row = setup.places, board.guesses[np.uint64(board.played)]
     for slot in range(setup.pegs - 1):  # as many turns for every game, which the processor predicts
-        out[np.uint64(setup.row_at + slot * (setup.colors + 1) + row[slot])] = slot < board.placed
-    out[np.uint64(setup.slot_at + board.placed)] = 1
-    out[np.uint64(setup.rows_left_at)] = np.float32(setup.rows - board.played) / np.float32(setup.rows)
+        part(out, places.row)[slot, np.uint64(row[slot])] = slot < board.placed
+    part(out, places.slot)[np.uint64(board.placed)] = 1
+    part(out, places.rows_left)[0] = np.float32(setup.rows - board.played) / np.float32(setup.rows)

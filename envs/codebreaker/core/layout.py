@@ -1,0 +1,35 @@
+"""The parts of the two observations."""
+
+from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.parts import Layout, Part, places_type
+
+LISTED_SECRETS = 32
+
+
+def layout_of(rules: Rules, observation: str) -> Layout:
+    pegs, colors, rows, repeats = rules.pegs, rules.colors, rules.rows, rules.max_repeats
+    belief = [
+        Part("odds", (pegs, colors), "each slot's odds of each color, over the secrets still possible"),
+        Part("color_odds", (colors, repeats), "the odds that a color is in the secret at least 1, 2... times"),
+        Part("secrets_left", (2,), "for n secrets still possible: ln(n) / 15, and 1 / n"),
+        Part(
+            "secrets", (LISTED_SECRETS,), "once at most 32 are possible, each one's rank among all, over their number"
+        ),
+        Part("odds_given_row", (pegs, colors), "`odds` over those that begin with the row in progress, or zeros"),
+        Part("next_slot_odds", (colors,), "the next slot's line of `odds_given_row`"),
+        Part("secrets_given_row", (2,), "for m of them that begin with the row in progress: m / n, and 1 / m or 0"),
+    ]
+    history = [
+        Part("guesses", (rows, pegs, colors + 1), "the rows played, one-hot with blank last; zeros below them"),
+        Part("exact", (rows, pegs + 1), "each played row's exact count, one-hot"),
+        Part("misplaced", (rows, pegs + 1), "each played row's misplaced count, one-hot"),
+    ]
+    both = [
+        Part("row", (pegs, colors + 1), "the row in progress, one-hot with blank last; zeros for slots to come"),
+        Part("slot", (pegs,), "the next slot, one-hot"),
+        Part("rows_left", (1,), "the rows left, this one included, as a share of all rows"),
+    ]
+    return Layout((belief if observation == "belief" else history) + both)
+
+
+PLACES = places_type(*(layout_of(Rules(1, 1, 1, 1), observation) for observation in ("belief", "history")))
