@@ -2,14 +2,14 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
 from cluegym.envs.agent import View
-from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, whole_number
+from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, unknown, whole_number
 from cluegym.envs.machinery.memory import empty_observations
 from cluegym.envs.machinery.streams import Seeds, seed_streams
 from cluegym.envs.settings import Settings
@@ -122,6 +122,20 @@ def refusal(settings: Settings, action: int, game: int | None = None) -> InputEr
     return InputError(
         f"Action {action}{where} is outside the space: actions run from 0 to {settings.action_count - 1}."
     )
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A view that refuses writes, for an array that is shared or that compiled code trusts."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def warn_of_unknown_options(options: Mapping[str, Any] | None, known: Collection[str]) -> None:
+    """An unknown option of `reset` is no error, because PettingZoo's tests of an env send one."""
+    for name in options or ():
+        if name not in known:
+            warnings.warn(f"{unknown('reset option', name, known)} It was ignored.", stacklevel=2)
 
 
 def reset_needed() -> ResetNeeded:

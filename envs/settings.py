@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 import numpy as np
 from gymnasium.spaces import Box
 
-from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.errors import InputError, brief, nonnegative_number, unknown
 from cluegym.envs.parts import Layout
 
 SPACE_NOTE = "cluegym_settings"
@@ -24,20 +24,28 @@ class Settings(ABC):
 
     observation: Literal["belief", "history"] = "belief"
     mask: Literal["legal", "consistent"] = "legal"
-    on_illegal: Literal["forfeit", "raise"] = "forfeit"
+    on_illegal: Literal["forfeit", "raise", "random"] = "forfeit"
+    """What a masked action does: it loses the game, raises an error, or is replaced by a random allowed action."""
+    illegal_penalty: float = 0.0
+    """Taken off the reward of each step whose action `on_illegal="random"` replaced."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if get_origin(field.type) is Literal:
                 choices = {str(choice).lower(): choice for choice in get_args(field.type)}
-                if str(value).lower() not in choices:
+                typed = str(value).lower() if isinstance(value, str | None) else None
+                if typed not in choices:
                     raise unknown(field.name, value, choices.values())
-                self._normalize(field.name, choices[str(value).lower()])
+                self._normalize(field.name, choices[typed])
             if field.type is bool:
                 if not isinstance(value, bool | np.bool_):
-                    raise InputError(f"{field.name} must be true or false, not {value!r}.")
+                    raise InputError(f"{field.name} must be true or false, not {brief(value)}.")
                 self._normalize(field.name, bool(value))
+            if field.type is float:
+                self._normalize(field.name, nonnegative_number(field.name, value))
+        if self.illegal_penalty and self.on_illegal != "random":
+            raise InputError(f"illegal_penalty needs on_illegal='random'. Under {self.on_illegal!r} it has no effect.")
 
     def _normalize(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)

@@ -1,5 +1,6 @@
 """What the single Gymnasium envs share: each is a batch of one, with its own fast `step`."""
 
+from copy import deepcopy
 from typing import Any
 
 import gymnasium
@@ -15,7 +16,12 @@ class SingleEnv(gymnasium.Env[np.ndarray, Any]):
     render_all = False
     """Set it to True for `render` to show the secret, or every seat's tiles."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.metadata = deepcopy(cls.metadata)
+
     def __init__(self, batch: Batch, render_mode: str | None) -> None:
+        self.metadata = deepcopy(self.metadata)
         self.batch = batch
         self.settings = batch.settings
         self.observation_space = batch.settings.observation_space()

@@ -1,5 +1,6 @@
 """A `Batch` as a Gymnasium vector env: what `gymnasium.make_vec` returns."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ class BatchEnv(VectorEnv):
     """Set it to True for `render` to show the secret, or every seat's tiles."""
     _renderer = Renderer(None)  # gymnasium 1.2 closes even an env whose arguments were refused
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.metadata = deepcopy(cls.metadata)
+
     def __init__(self, batch: Batch, render_mode: str | None, autoreset_mode: str | AutoresetMode) -> None:
         self.batch = batch
         self.settings = batch.settings
@@ -29,7 +34,7 @@ class BatchEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, batch.size)
         self.action_space = batch_space(self.single_action_space, batch.size)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.metadata = deepcopy(self.metadata) | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._was_reset = False
@@ -45,9 +50,10 @@ class BatchEnv(VectorEnv):
             if not (self._was_reset or chosen.all()):
                 raise reset_needed()
             games = games[chosen]
+            options = {name: value for name, value in options.items() if name != "reset_mask"}
         self.batch.reset(games, seed, options)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        if seed is not None and np.ndim(seed) == 0:  # type: ignore[arg-type]
+            super().reset(seed=int(seed))  # type: ignore[arg-type]
         self._was_reset = True
         if self.render_mode == "human":
             self.render()

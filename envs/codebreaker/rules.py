@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.errors import InputError, brief, whole_number
 from cluegym.envs.machinery.bits import popcount
 from cluegym.envs.machinery.compiled import inlined, kernel
 
@@ -65,7 +65,7 @@ class Rules:
 
     @property
     def secrets(self) -> np.ndarray:
-        """Every secret, lowest first: int8 of shape (secrets, pegs). Shared, so leave it unchanged."""
+        """Every secret, lowest first: int8 of shape (secrets, pegs). It is shared, and so read-only."""
         return _all_secrets(self.pegs, self.colors, self.max_repeats)
 
     @property
@@ -79,9 +79,11 @@ class Rules:
 
     def secret_index(self, secret: Any) -> int:
         """Where a user's secret stands in `secrets`."""
-        if np.ndim(np.asarray(secret, object)) != 1 or len(secret) != self.pegs:
-            raise InputError(f"A secret is a list of {self.pegs} color numbers, not {secret!r}.")
-        row = [whole_number("Each color of a secret", color, 0, self.colors - 1) for color in secret]
+        is_list = isinstance(secret, Sequence) and not isinstance(secret, str | bytes)
+        if not (is_list or hasattr(secret, "__array__")) or getattr(secret, "ndim", 1) != 1 or len(secret) != self.pegs:
+            raise InputError(f"A secret is a list of {self.pegs} color numbers, not {brief(secret)}.")
+        colors = secret if is_list else np.asarray(secret).tolist()
+        row = [whole_number("Each color of a secret", color, 0, self.colors - 1) for color in colors]
         commonest = max(row, key=row.count)
         if row.count(commonest) > self.max_repeats:
             raise InputError(
@@ -122,6 +124,7 @@ def _all_secrets(pegs: int, colors: int, max_repeats: int) -> np.ndarray:
         last = np.tile(np.arange(colors, dtype=np.int8), len(rows))[:, None]
         rows = np.hstack([np.repeat(rows, colors, axis=0), last])
         rows = rows[(rows == last).sum(axis=1) <= max_repeats]
+    rows.flags.writeable = False
     return rows
 
 
