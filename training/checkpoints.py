@@ -1,4 +1,4 @@
-"""The callback that runs beside MaskablePPO: schedule, evaluation, checkpoints, self-play, progress and Ctrl-C."""
+"""The callback that runs beside MaskablePPO: evaluation, checkpoints, self-play, progress and Ctrl-C."""
 
 import time
 from collections.abc import Callable
@@ -12,9 +12,10 @@ from cluegym.agents.learned.network import NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.training import learner
 from cluegym.training.folder import RunFolder, versions
+from cluegym.training.opponent_pool import OpponentPool
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values
-from cluegym.training.scoring import is_better, measure_name, validation_score
+from cluegym.training.scoring import is_better, measure_of, validation_score
 
 SAVE_EVERY_SECONDS = 30
 """Between evaluations the latest checkpoint is saved this often, which bounds what a crash loses."""
@@ -27,12 +28,12 @@ class Checkpoints(BaseCallback):
         self,
         recipe: Recipe,
         folder: RunFolder,
-        pool: Any,
+        pool: OpponentPool | None,
         saved: PolicyFile | None,
         bar: tqdm,
         stop: Callable[[], bool],
     ) -> None:
-        """`pool` is Davinci's `OpponentPool`, `saved` the checkpoint that is resumed, `stop` whether to stop now."""
+        """`saved` is the checkpoint that is resumed, and `stop` says whether to stop now."""
         super().__init__()
         self.recipe, self.folder, self.pool, self.bar, self.stop = recipe, folder, pool, bar, stop
         self.curve: list[list[Any]] = saved.about["curve"] if saved else []
@@ -49,9 +50,6 @@ class Checkpoints(BaseCallback):
 
     def _on_rollout_start(self) -> None:
         self._after_update()
-        share = 1 - self.learned_steps / self.recipe.total_steps
-        self.model.ent_coef = self.recipe.ent_coef * learner.remaining(self.recipe, share)
-        self.logger.record("train/ent_coef", self.model.ent_coef)
 
     def _on_training_end(self) -> None:
         if self.model.rollout_buffer.full:  # or else Ctrl-C came in the middle of a rollout
@@ -74,7 +72,7 @@ class Checkpoints(BaseCallback):
             self.recipe, NetworkAgent(network, "The learner"), self.pool.fixed if self.pool else []
         )
         self.curve.append([self.learned_steps, score])
-        self.logger.record("eval/" + "_".join(measure_name(self.recipe).split()[:2]), score)
+        self.logger.record("eval/" + measure_of(self.recipe).field, score)
         self.logger.dump(self.learned_steps)
         if self.best is None or is_better(self.recipe, score, self.best.about["score"]):
             self.best = PolicyFile.of(network, self._about() | {"score": score})

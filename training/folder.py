@@ -3,14 +3,16 @@
 import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
 
 from cluegym.agents.learned.policy_file import BEST, LATEST
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.files import write_atomically
-from cluegym.training.lock import take_lock
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values, as_yaml, load_recipe
 
@@ -73,3 +75,14 @@ class RunFolder:
 
 def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{package: version(package) for package in _PACKAGES}}
+
+
+def take_lock(file: Path, doing: str) -> AbstractContextManager[Any]:
+    """Makes the file's folder and locks it. The system frees the lock however this process ends."""
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(file, timeout=0).acquire()
+    except Timeout as error:
+        raise InputError(f"Another process is {doing} in {file.parent}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot write to {file.parent}: {error.strerror}.") from error

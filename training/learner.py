@@ -2,13 +2,17 @@
 
 import ctypes
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from cluegym.agents import load_agent
@@ -19,7 +23,6 @@ from cluegym.agents.policies import NetworkPolicy, PlainPolicy
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery import threads
 from cluegym.envs.machinery.streams import hashed_seed
-from cluegym.training.buffer import LeanRolloutBuffer
 from cluegym.training.recipe import Recipe
 from cluegym.training.vec_env import BatchVecEnv
 
@@ -28,9 +31,51 @@ _OPTIMIZER_PREFIX = "optimizer."
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def remaining(recipe: Recipe, share: float) -> float:
-    """What the annealed settings are multiplied by, with this share of the steps still to come."""
-    return max(share, 0.0) if recipe.anneal else 1.0
+class LeanRolloutBuffer(MaskableRolloutBuffer):
+    """Keeps its arrays between rollouts, stores masks as bools rather than floats, and never transposes."""
+
+    def __init__(self, *arguments: Any, reward_scale: float = 1.0, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.reward_scale = reward_scale
+
+    def compute_returns_and_advantage(self, last_values: Tensor, dones: np.ndarray) -> None:
+        self.rewards *= self.reward_scale
+        super().compute_returns_and_advantage(last_values, dones)
+
+    def reset(self) -> None:
+        if not hasattr(self, "action_masks"):
+            super(MaskableRolloutBuffer, self).reset()
+            self.mask_dims = int(self.action_space.n)  # type: ignore[attr-defined]
+            self.action_masks = np.ones((self.buffer_size, self.n_envs, self.mask_dims), np.bool_)
+        self.pos, self.full = 0, False
+
+    def get(self, batch_size: int | None = None) -> Generator[Any, None, None]:
+        size = self.buffer_size * self.n_envs
+        numbers = self.actions, self.values, self.log_probs, self.advantages, self.returns
+        arrays = [self.observations.reshape(size, -1), *(array.reshape(size) for array in numbers)]
+        tensors = [torch.from_numpy(array) for array in (*arrays, self.action_masks.reshape(size, -1))]
+        # A last batch of one has no spread to normalize its advantages by, so batches are made even.
+        for batch in torch.randperm(size).tensor_split(max(1, round(size / (batch_size or size)))):
+            yield MaskableRolloutBufferSamples(*(tensor.index_select(0, batch).to(self.device) for tensor in tensors))
+
+
+class Annealing(BaseCallback):
+    """Sets the learning rate and the entropy bonus for each rollout: both fall with the share of steps to come."""
+
+    model: MaskablePPO
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+
+    def _on_rollout_start(self) -> None:
+        share = 1 - self.model.num_timesteps / self.recipe.total_steps if self.recipe.anneal else 1.0
+        self.model.lr_schedule = ConstantSchedule(self.recipe.learning_rate * share)
+        self.model.ent_coef = self.recipe.ent_coef * share
+        self.logger.record("train/ent_coef", self.model.ent_coef)
+
+    def _on_step(self) -> bool:
+        return True
 
 
 def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePPO:
@@ -39,10 +84,7 @@ def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePP
     model = MaskablePPO(
         PlainPolicy if recipe.network == "mlp" else NetworkPolicy,
         env,
-        # The rate is set once a rollout has been collected, so its share is added back: the last update counts too.
-        learning_rate=lambda share: (
-            recipe.learning_rate * remaining(recipe, share + recipe.rollout_steps / recipe.total_steps)
-        ),
+        learning_rate=recipe.learning_rate,
         rollout_buffer_class=LeanRolloutBuffer,
         rollout_buffer_kwargs={"reward_scale": recipe.reward_scale},
         policy_kwargs={"width": recipe.width, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},

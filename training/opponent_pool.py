@@ -1,11 +1,13 @@
-"""Who a Davinci learner plays: the recipe's fixed opponents, and a pool of its own past checkpoints."""
+"""Who a learner plays: the recipe's fixed opponents, and a pool of its own past checkpoints."""
+
+from typing import Any
 
 from torch import Tensor
 
 from cluegym.agents import load_agent
 from cluegym.agents.learned.kinds import kind_of, network_with
 from cluegym.agents.learned.network import Network, NetworkAgent
-from cluegym.envs.davinci.opponents import Mixture
+from cluegym.envs.catalog import GAMES
 from cluegym.envs.settings import Settings
 from cluegym.training.recipe import Recipe
 
@@ -15,6 +17,7 @@ _PREFIX = "pool."
 class OpponentPool:
     def __init__(self, recipe: Recipe, settings: Settings) -> None:
         self._recipe = recipe
+        self._mixture_class = GAMES[settings.game].load("envs.{game}.opponents:Mixture")
         loaded = {name: load_agent(name, settings) for name in recipe.opponents}
         self.fixed = [loaded[name] for name in recipe.opponents]
         self.past: dict[int, NetworkAgent] = {}
@@ -26,10 +29,10 @@ class OpponentPool:
             self.past[steps] = NetworkAgent(network, f"checkpoint at step {steps}", sample=True)
             self.past = dict(sorted(self.past.items())[-self._recipe.pool_size :])
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> Any:
         share = self._recipe.self_play if self.past else 0.0
         weights = [(1 - share) / len(self.fixed)] * len(self.fixed) + [share / len(self.past) for _ in self.past]
-        return Mixture([*self.fixed, *self.past.values()], weights)
+        return self._mixture_class([*self.fixed, *self.past.values()], weights)
 
     def tensors(self) -> dict[str, Tensor]:
         """The pool, to be saved in the one file of a checkpoint."""

@@ -1,10 +1,12 @@
 """A training recipe: every setting, declared once with its default and meaning."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
+from cluegym.envs.catalog import ENVS, GAMES, env_id
+from cluegym.envs.errors import InputError
 
 
 def _not_a_bool(value: Any) -> Any:
@@ -26,6 +28,8 @@ Number = Annotated[float, BeforeValidator(_not_a_bool), Field(allow_inf_nan=Fals
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
 FORMAT = 1
+OPPONENT_KEYS = ("opponents", "self_play", "pool_size")
+"""Only for a game that takes opponents. In any other, a recipe's `opponents` is empty."""
 
 
 class Recipe(BaseModel):
@@ -76,12 +80,12 @@ class Recipe(BaseModel):
     max_grad_norm: Number = Field(0.5, gt=0)
     """Gradients are scaled down to this length."""
 
-    opponents: Names = Field([DEFAULT_OPPONENT_NAME], min_length=1)
-    """Davinci: the fixed agents. Each game draws one of them for each other seat."""
+    opponents: Names = Field([], min_length=1)
+    """The fixed agents, by default the env's own opponent. Each game draws one of them for each other seat."""
     self_play: Number = Field(0.0, ge=0, le=1)
-    """Davinci: the share of those seats that a past checkpoint takes instead."""
+    """The share of those seats that a past checkpoint takes instead."""
     pool_size: Count = Field(4, ge=1, le=100)
-    """Davinci: how many of the latest checkpoints the pool holds."""
+    """How many of the latest checkpoints the pool holds."""
 
     checkpoints: Count = Field(20, ge=1, le=10_000)
     """How many times, evenly spaced, the policy is evaluated and saved."""
@@ -92,6 +96,15 @@ class Recipe(BaseModel):
     """Threads for torch, and for the env between torch's turns."""
     device: Annotated[str, BeforeValidator(_lowered)] = "cpu"
     """Where the network runs: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_the_games_opponent(cls, values: Any) -> Any:
+        with suppress(InputError):  # `load_recipe` words the error for an unknown env
+            game = GAMES[ENVS[env_id(values.get("env"))].game]
+            if "opponents" in game.other_arguments:
+                return {"opponents": [game.load("envs.{game}:DEFAULT_OPPONENT_NAME")], **values}
+        return values
 
     @property
     def rollout_steps(self) -> int:

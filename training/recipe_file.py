@@ -9,12 +9,11 @@ import yaml
 from pydantic import ValidationError
 
 from cluegym.configs import recipe_files
-from cluegym.envs.catalog import env_id, settings_for
+from cluegym.envs.catalog import GAMES, env_id, settings_for
 from cluegym.envs.errors import InputError, unknown
 from cluegym.training.plain_yaml import normal_key, plain_value, read_yaml
-from cluegym.training.recipe import FORMAT, Recipe
+from cluegym.training.recipe import FORMAT, OPPONENT_KEYS, Recipe
 
-DAVINCI_KEYS = ("opponents", "self_play", "pool_size")
 _MEMORY_SHARE = 0.5
 _ASSUMED_MEMORY = 16 * 2**30
 
@@ -50,7 +49,7 @@ def recipe_name(source: RecipeSource) -> str:
 
 def as_values(recipe: Recipe) -> dict[str, Any]:
     """Every key that applies to the recipe's game."""
-    return recipe.model_dump(exclude=set() if settings_for(recipe.env).game == "davinci" else set(DAVINCI_KEYS))
+    return recipe.model_dump(exclude=set() if recipe.opponents else set(OPPONENT_KEYS))
 
 
 def as_yaml(recipe: Recipe) -> str:
@@ -93,8 +92,10 @@ def _checked(values: dict[str, Any], where: str) -> Recipe:
     if "opponents" in recipe.options:
         raise InputError("A recipe has opponents as a key of its own, not under options.")
     settings = settings_for(recipe.env, recipe.options)
-    if settings.game != "davinci" and (misplaced := [key for key in DAVINCI_KEYS if key in values]):
-        raise InputError(f"{misplaced[0]} is for Davinci, and {env_id(recipe.env)} has one player.")
+    if "opponents" not in GAMES[settings.game].other_arguments and (
+        misplaced := [key for key in OPPONENT_KEYS if key in values]
+    ):
+        raise InputError(f"{misplaced[0]} is for games with opponents, and {env_id(recipe.env)} has one player.")
     if recipe.rollout_steps < 2:
         raise InputError("A rollout needs at least two steps: raise n_envs or n_steps.")
     options = settings.arguments(tuple(recipe.options)) if recipe.options else {}

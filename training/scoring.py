@@ -2,7 +2,7 @@
 
 from cluegym.agents import load_agent
 from cluegym.envs.agent import Agent
-from cluegym.envs.catalog import GAMES, settings_for
+from cluegym.envs.catalog import settings_for
 from cluegym.evaluation import Report, evaluate
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.judge import Measure, judge_of
@@ -14,10 +14,6 @@ VALIDATION_SEED = "validation"
 
 def measure_of(recipe: Recipe) -> Measure:
     return judge_of(settings_for(recipe.env).game).measure(recipe.opponents)
-
-
-def measure_name(recipe: Recipe) -> str:
-    return measure_of(recipe).name
 
 
 def is_better(recipe: Recipe, score: float, other: float) -> bool:
@@ -32,17 +28,13 @@ def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> fl
     return judge_of(settings.game).quick_score(entrant, opponents, recipe.eval_games, VALIDATION_SEED)
 
 
-def _opponent_names(recipe: Recipe) -> list[str]:
-    return recipe.opponents if "opponents" in GAMES[settings_for(recipe.env).game].other_arguments else []
-
-
 def final_report(recipe: Recipe, agent: Agent) -> Report:
     """The agent beside the baselines. A game with opponents is played against the recipe's first."""
     settings = settings_for(recipe.env, recipe.options)
     judge = judge_of(settings.game)
     options = judge.scored_options(settings)
-    if names := _opponent_names(recipe):
-        options["opponents"] = names[0]
+    if recipe.opponents:
+        options["opponents"] = recipe.opponents[0]
     return evaluate(recipe.env, [agent, *judge.baselines(settings)], games=judge.run_games, options=options)
 
 
@@ -52,5 +44,5 @@ def curve_marks(recipe: Recipe) -> dict[str, float]:
     plain = settings_for(recipe.env, plain.arguments(plain.rule_fields))
     recipe, judge = recipe.model_copy(update={"options": plain.arguments(plain.rule_fields)}), judge_of(plain.game)
     names = {name: name for name in judge.baselines(plain)} | judge.best_play(plain)
-    opponents = [load_agent(name, plain) for name in dict.fromkeys(_opponent_names(recipe))]
+    opponents = [load_agent(name, plain) for name in dict.fromkeys(recipe.opponents)]
     return {label: validation_score(recipe, load_agent(name, plain), opponents) for label, name in names.items()}

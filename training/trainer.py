@@ -27,6 +27,7 @@ from cluegym.evaluation.display.tables import percent
 from cluegym.training import learner, scoring
 from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.folder import RunFolder
+from cluegym.training.opponent_pool import OpponentPool
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, check_memory, load_recipe, recipe_name
 from cluegym.training.vec_env import make_vec_env
@@ -131,12 +132,10 @@ def _latest_checkpoint(folder: RunFolder, recipe: Recipe) -> PolicyFile | None:
     return saved
 
 
-def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Any]:
-    """The model, with its env and first weights, and in Davinci its `OpponentPool`."""
+def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, OpponentPool | None]:
+    """The model, with its env and first weights, and its opponents if the game has any."""
     settings, pool, arguments = settings_for(recipe.env, recipe.options), None, dict(recipe.options)
-    if settings.game == "davinci":
-        from cluegym.training.opponent_pool import OpponentPool
-
+    if recipe.opponents:
         pool = OpponentPool(recipe, settings)
         if saved:
             pool.restore(saved.extras, saved.network())
@@ -159,7 +158,12 @@ class _TensorBoard(TensorBoardOutputFormat):
 
 
 def _learn(
-    model: MaskablePPO, recipe: Recipe, folder: RunFolder, pool: Any, saved: PolicyFile | None, progress: bool
+    model: MaskablePPO,
+    recipe: Recipe,
+    folder: RunFolder,
+    pool: OpponentPool | None,
+    saved: PolicyFile | None,
+    progress: bool,
 ) -> None:
     first, total = model.num_timesteps, recipe.total_steps
     model.set_logger(Logger(None, [_TensorBoard(folder.tensorboard, first)]))
@@ -170,7 +174,7 @@ def _learn(
     ):
         checkpoints = Checkpoints(recipe, folder, pool, saved, bar, interrupted)
         log_interval = max(1, total // recipe.rollout_steps // _LOGGED_POINTS)
-        model.learn(total - first, checkpoints, log_interval, reset_num_timesteps=False)
+        model.learn(total - first, [checkpoints, learner.Annealing(recipe)], log_interval, reset_num_timesteps=False)
     if interrupted():
         raise KeyboardInterrupt(f"Saved {folder.path} at {checkpoints.learned_steps:,} steps. Go on with --resume.")
 

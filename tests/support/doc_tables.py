@@ -18,7 +18,11 @@ def parts_table(env, **options):
 
 def recipe_table():
     rows = [
-        [f"`{name}`", "" if field.is_required() else f"`{json.dumps(field.default)}`", field.description]
+        [
+            f"`{name}`",
+            "" if field.is_required() or field.default == [] else f"`{json.dumps(field.default)}`",
+            field.description,
+        ]
         for name, field in Recipe.model_fields.items()
     ]
     return table(["key", "default", "meaning"], rows)

@@ -63,7 +63,7 @@ def test_a_recipe_runs_no_code(tmp_path):
         ("env: easy\ngamma: 2", "less than or equal to 1"),
         ("env: easy\nsteps: 1\nSteps: 2", "line 3 sets steps a second time"),
         ("env: easy\nsteps: [1", "not valid YAML at line 2"),
-        ("env: easy\nopponents: greedy", "opponents is for Davinci"),
+        ("env: easy\nopponents: greedy", "opponents is for games with opponents"),
         ("env: easy\nformat: 2", "newer than this version"),
         ("env: easy\na: &a [1]\nb: [*a, *a]", "used again by an alias"),
     ],

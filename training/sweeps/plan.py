@@ -13,8 +13,7 @@ from typing import Any
 
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.system.files import decode_text, write_atomically
-from cluegym.training.folder import MAY_CHANGE_ON_RESUME
-from cluegym.training.lock import take_lock
+from cluegym.training.folder import MAY_CHANGE_ON_RESUME, take_lock
 from cluegym.training.plain_yaml import normal_key
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, as_values, load_recipe

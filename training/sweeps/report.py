@@ -17,15 +17,14 @@ from cluegym.envs.catalog import describe_rules, settings_for
 from cluegym.envs.display.words import printable
 from cluegym.envs.system.files import write_atomically
 from cluegym.evaluation.display.plots import STYLE, draw_curves, save_figure
-from cluegym.evaluation.display.tables import as_text, percent, table, with_margin
-from cluegym.evaluation.judge import Measure
+from cluegym.evaluation.display.tables import as_text, table
+from cluegym.evaluation.judge import Measure, judge_of
 from cluegym.evaluation.statistics import Interval, mean_interval
-from cluegym.training.scoring import measure_name
+from cluegym.training.scoring import measure_of
 from cluegym.training.sweeps.plan import FORMAT, Setting, SweepFolder
 from cluegym.training.sweeps.trial import Outcome, Trial
 
 MOST_CURVES, MOST_PANELS = 10, 6
-_ROWS = "mean rows"
 
 
 @dataclass(frozen=True)
@@ -100,17 +99,18 @@ class Sweep:
         return Group(*(Text(printable(part)) if isinstance(part, str) else part for part in parts))
 
 
-def score_text(measure: str | None, score: float, interval: Interval | None = None) -> str:
-    return with_margin(score, interval, 3) if measure == _ROWS else percent(score, interval)
+def _measure(env: str) -> Measure:
+    """Which way an env's scores rank and how they are printed, whoever the opponents are."""
+    return judge_of(settings_for(env).game).measure()
 
 
 def _row(result: SettingResult) -> list[str]:
     assert result.mean is not None
     name = (result.name or result.env) + (f" [{', '.join(result.assists)}]" if result.assists else "")
-    scores = result.scores
+    scores, measure = result.scores, _measure(result.env)
     seeds = str(len(scores)) + (f" of {len(result.trials)}" if len(scores) < len(result.trials) else "")
-    extremes = [score_text(result.measure, score) for score in (min(scores), max(scores))]
-    return [name, score_text(result.measure, result.mean, result.interval), seeds, *extremes]
+    extremes = [measure.text(score) for score in (min(scores), max(scores))]
+    return [name, measure.text(result.mean, result.interval), seeds, *extremes]
 
 
 def conclude(folder: SweepFolder, trials: Sequence[Trial], errors: Mapping[Path, str]) -> Sweep:
@@ -137,7 +137,7 @@ def _result(trials: list[Trial], outcomes: list[Outcome | None], errors: Mapping
 
     def across_seeds(scores: list[float]) -> dict[str, Any]:
         interval = mean_interval(np.array(scores))
-        if interval and measure != _ROWS:
+        if interval and _measure(setting.recipe.env).is_rate:
             interval = max(interval[0], 0.0), min(interval[1], 1.0)
         return {"mean": float(np.mean(scores)) if scores else None, "interval": interval}
 
@@ -165,10 +165,10 @@ def _result(trials: list[Trial], outcomes: list[Outcome | None], errors: Mapping
 
 def _plot(drawn: list[tuple[Setting, SettingResult, dict[str, float]]], path: Path) -> None:
     """Settings share a panel if their scores compare: the same rules, and the same measure."""
-    panels: dict[tuple[str, str], tuple[list[SettingResult], dict[str, float]]] = {}
+    panels: dict[tuple[str, Measure], tuple[list[SettingResult], dict[str, float]]] = {}
     for setting, result, marks in drawn:
         rules = describe_rules(settings_for(setting.recipe.env, setting.recipe.options))
-        results, all_marks = panels.setdefault((rules, measure_name(setting.recipe)), ([], {}))
+        results, all_marks = panels.setdefault((rules, measure_of(setting.recipe)), ([], {}))
         results.append(result)
         all_marks.update(marks)
     shown = list(panels.items())[:MOST_PANELS]
@@ -181,13 +181,13 @@ def _plot(drawn: list[tuple[Setting, SettingResult, dict[str, float]]], path: Pa
         save_figure(figure, path)
 
 
-def _draw_panel(axes: Any, rules: str, measure: str, results: list[SettingResult], marks: dict[str, float]) -> None:
-    best = sorted(results, key=lambda result: result.mean or 0.0, reverse=measure != _ROWS)[:MOST_CURVES]
+def _draw_panel(axes: Any, rules: str, measure: Measure, results: list[SettingResult], marks: dict[str, float]) -> None:
+    best = sorted(results, key=lambda result: result.mean or 0.0, reverse=not measure.lower_is_better)[:MOST_CURVES]
     curves = {}
     for result in (each for each in results if each in best):
         points = [[point["steps"], point["mean"], *(point["interval"] or ())] for point in result.curve]
         curves[result.name + "".join(f" [{assist}]" for assist in result.assists)] = list(np.array(points).T)
-    draw_curves(axes, curves, marks, Measure(measure, "", measure == _ROWS, measure != _ROWS))
+    draw_curves(axes, curves, marks, measure)
     # The axes fit the later means. Their bands get some more room, but a wide one must not flatten the curves.
     edges = [edge for each in best for point in each.curve[len(each.curve) // 2 :] for edge in point["interval"] or ()]
     low, high = axes.get_ylim()

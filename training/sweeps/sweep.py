@@ -10,8 +10,9 @@ from cluegym.envs.errors import InputError
 from cluegym.evaluation.ray_session import ray_session
 from cluegym.training.plain_yaml import normal_key
 from cluegym.training.recipe_file import RecipeSource, check_memory, recipe_name
+from cluegym.training.scoring import measure_of
 from cluegym.training.sweeps.plan import Seeds, Setting, SweepFolder, new_plan, resumed_plan
-from cluegym.training.sweeps.report import Sweep, conclude, score_text
+from cluegym.training.sweeps.report import Sweep, conclude
 from cluegym.training.sweeps.trial import Trial
 from cluegym.training.trainer import prepare
 
@@ -97,7 +98,7 @@ def _run(jobs: list[Any], total: int, folder: SweepFolder, progress: bool) -> di
         nonlocal count
         count += 1
         if outcome := trial.outcome():
-            say(f"{count}/{total} {trial.name}: {outcome.measure} {score_text(outcome.measure, outcome.score)}")
+            say(f"{count}/{total} {trial.name}: {outcome.measure} {measure_of(trial.recipe).text(outcome.score)}")
         else:
             errors[trial.folder] = failure or "Its results did not reach the sweep's folder."
             say(f"{count}/{total} {trial.name} failed: {errors[trial.folder]}")

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from cluegym.envs.catalog import settings_for
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.files import write_atomically
+from cluegym.evaluation.judge import judge_of
 from cluegym.evaluation.ray_session import Caller, one_line
 from cluegym.training.folder import RunFolder
 from cluegym.training.recipe import Recipe
@@ -37,10 +39,9 @@ class Outcome:
 
     @classmethod
     def of(cls, run: Run) -> "Outcome":
-        result, opponents = run.report[0], run.report.opponents
-        score = result.mean_rows if opponents is None else result.win_rate
-        measure = "mean rows" if opponents is None else f"win rate against {run.recipe.opponents[0]}"
-        return cls(run.recipe.total_steps, score, measure, result.assists, run.curve, run.marks)
+        result, measure = run.report[0], judge_of(settings_for(run.recipe.env).game).measure(run.recipe.opponents[:1])
+        score = getattr(result, measure.field)
+        return cls(run.recipe.total_steps, score, measure.name, result.assists, run.curve, run.marks)
 
 
 @dataclass(frozen=True)
