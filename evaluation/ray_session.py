@@ -6,7 +6,6 @@ import re
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from unittest.mock import patch
 
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.threads import get_threads
+from cluegym.envs.system.signals import handling
 
 CONNECT_SECONDS = 5
 
@@ -57,7 +57,7 @@ def ray_session(address: str | None = None) -> Iterator[Any]:
     with ExitStack() as stack:
         if address is None or host in _LOOPBACK:
             stack.enter_context(on_this_machine())
-        stack.enter_context(kept_handlers(signal.SIGTERM))
+        stack.enter_context(handling(None, signal.SIGTERM))
         stack.enter_context(quiet("ray"))
         stack.callback(ray.shutdown)
         own_ray = {"num_cpus": get_threads(), "include_dashboard": False} if address is None else {}
@@ -155,19 +155,6 @@ def quiet(logger_name: str) -> Iterator[None]:
         yield
     finally:
         logger.setLevel(before)
-
-
-@contextmanager
-def kept_handlers(*numbers: int) -> Iterator[bool]:
-    """Puts these signals' handlers back afterwards. Gives whether this thread may set any."""
-    may_set = threading.current_thread() is threading.main_thread()
-    before = {number: signal.getsignal(number) for number in numbers} if may_set else {}
-    try:
-        yield may_set
-    finally:
-        for number, handler in before.items():
-            if handler is not None:
-                signal.signal(number, handler)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.display.words import printable
 from cluegym.envs.errors import InputError
+from cluegym.envs.system.signals import handling
 from cluegym.evaluation import Report
 from cluegym.evaluation.display.plots import plot_curves
 from cluegym.evaluation.display.tables import percent
@@ -183,15 +184,8 @@ def _learn(
 def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
     """Notes Ctrl-C instead of raising it, so that it never lands in the middle of an update or a save."""
     pressed = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
+    with handling(lambda *_: pressed.set(), signal.SIGINT, signal.SIGTERM):
         yield pressed.is_set
-        return
-    before = {number: signal.signal(number, lambda *_: pressed.set()) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield pressed.is_set
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _conclude(recipe: Recipe, folder: RunFolder) -> Run:

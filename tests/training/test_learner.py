@@ -44,7 +44,7 @@ def test_the_lean_buffer_gives_the_samples_of_the_librarys_own(batch_size):
 
 @pytest.mark.parametrize("env_id", ["easy", "davinci"])
 def test_actions_are_evaluated_as_by_the_librarys_distribution(env_id):
-    env = make_vec_env(env_id, 16)
+    env = make_vec_env(env_id, 16, mask="consistent")
     policy = MaskablePPO(NetworkPolicy, env, n_steps=4, policy_kwargs={"width": 8}, seed=0).policy
     observations = env.reset()
     for _ in range(5):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cluegym.envs.errors import InputError
-from cluegym.evaluation.ray_session import Caller, environment, import_ray, kept_handlers, quiet
+from cluegym.envs.system.signals import handling
+from cluegym.evaluation.ray_session import Caller, environment, import_ray, quiet
 from cluegym.training.recipe import Recipe
 from cluegym.training.sweeps.plan import SweepFolder
 from cluegym.training.sweeps.trial import Trial
@@ -152,7 +153,5 @@ def _stopping_on_interrupt(folder: SweepFolder, watcher: _Watcher) -> Iterator[N
         folder.stop.touch()
 
     taken_by_tune = [signal.SIGUSR1] if hasattr(signal, "SIGUSR1") else []
-    with kept_handlers(*_INTERRUPTS, *taken_by_tune) as may_set:
-        for number in _INTERRUPTS if may_set else ():
-            signal.signal(number, interrupt)
+    with handling(interrupt, *_INTERRUPTS), handling(None, *taken_by_tune):
         yield
