@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 
 from cluegym.agents.codebreaker.hints import hint
+from cluegym.envs.catalog import settings_for
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
-from cluegym.envs.codebreaker.display.picture import PEG_PAINTS
+from cluegym.envs.codebreaker.display.picture import PEG_PAINTS, board_picture
 from cluegym.envs.codebreaker.display.position import Position
-from cluegym.envs.codebreaker.record import play_row, record_of
+from cluegym.envs.codebreaker.record import play_row, record_of, replay
 from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules, plain_row
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError, whole_number
-from cluegym.play.live_game import Table, chosen_action, likeliest_moves
-from cluegym.play.roster import Roster
+from cluegym.play.game_page import GamePage
+from cluegym.play.live_game import LiveGame, chosen_action, likeliest_moves
+from cluegym.play.summary import Summary, shown_name
 
 
-class CodeBreakerTable(Table):
-    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
-        super().__init__(roster, variant, seats, viewer)
+class LiveCodeBreaker(LiveGame):
+    def _deal(self) -> None:
         self.agent = self.agents[0]
         self.settings = self.settings.replace(on_illegal="raise", **(self.agent.encoding if self.agent else {}))
         self.batch = CodeBreakerBatch(self.settings, 1)
@@ -31,7 +34,7 @@ class CodeBreakerTable(Table):
         return None if not self.batch.boards["live"][0] else "agent" if self.agent else "person"
 
     def board(self) -> dict[str, Any]:
-        return board_of(self.batch.position(0)) | {"likeliest": self._likeliest()}
+        return _board_of(self.batch.position(0)) | {"likeliest": self._likeliest()}
 
     def _likeliest(self) -> list[dict[str, Any]] | None:
         if not self.agent or not self.waits_for:
@@ -63,7 +66,7 @@ class CodeBreakerTable(Table):
         return [record_of(self.batch.position(0), self.names[0])]
 
 
-def board_of(position: Position) -> dict[str, Any]:
+def _board_of(position: Position) -> dict[str, Any]:
     """The position for the page, with the odds that follow from its clues."""
     rules, secrets, rows = position.rules, position.rules.secrets, []
     for guess, (exact, misplaced) in zip(position.guesses, position.clues, strict=True):
@@ -83,9 +86,9 @@ def board_of(position: Position) -> dict[str, Any]:
     }
 
 
-def review(position: Any, row: int) -> dict[str, Any]:
+def _review(position: Position, row: int) -> dict[str, Any]:
     """What `best` would have played in place of one row of a finished game, counted from 0."""
-    if not isinstance(position, Position) or not position.guesses:
+    if not position.guesses:
         raise InputError("This game has no rows of pegs.")
     return {"guess": _best_after(position, whole_number("The row", row, 0, len(position.guesses) - 1))}
 
@@ -98,3 +101,34 @@ def _best_after(position: Position, played: int) -> list[int | None] | None:
 @lru_cache(maxsize=1024)
 def _best_row(rules: Rules, rows: tuple[Any, ...]) -> list[int | None] | None:
     return hint("classic", rows, options=asdict(rules)).row
+
+
+def _own_variant(settings: CodeBreakerSettings) -> tuple[str, CodeBreakerSettings] | None:
+    rules = asdict(settings.rules)
+    name = "{pegs}×{colors}, {rows} rows, {max_repeats} of a color".format(**rules)
+    return None if rules in LEVELS.values() else (name, settings_for("classic", rules))
+
+
+def _replay(record: Mapping[str, Any], seat: int | None) -> list[Position]:
+    if seat not in (0, None):
+        raise InputError(f"Code Breaker has only seat 0, not {seat}.")
+    return replay(record, reveal=seat is None)
+
+
+def _summary_of(record: Mapping[str, Any], last: Position | None) -> Summary:
+    won = last.won if last else record["won"]
+    names = [shown_name(record.get("agent"))]
+    return Summary("codebreaker", names, 0 if won else None, not last or last.over, [len(record["moves"])])
+
+
+PAGE = GamePage(
+    variants={level: settings_for(level) for level in LEVELS},
+    own_variant=_own_variant,
+    live_game=LiveCodeBreaker,
+    replay=_replay,
+    summary_of=_summary_of,
+    badness=lambda summary, seat: (summary.winner is None, summary.scores[0]),
+    board_of=_board_of,
+    picture=lambda position, names: board_picture(position, names[0]),
+    review=_review,
+)

@@ -1,5 +1,6 @@
 """Davinci Code on the page. A move travels as in a record, but that a draw names only a color."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 
 from cluegym.agents import built_in_names
 from cluegym.envs.agent import Agent
+from cluegym.envs.catalog import settings_for
+from cluegym.envs.davinci.display.picture import board_picture
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
@@ -19,7 +22,9 @@ from cluegym.envs.davinci.rules import (
     FIRST_PLACE,
     FIRST_REVEAL,
     MATCH_GAMES,
+    MAX_PLAYERS,
     MAX_ROW,
+    MIN_PLAYERS,
     OPENING_PLACE,
     PHASE_NAMES,
     PLACE,
@@ -29,8 +34,9 @@ from cluegym.envs.davinci.rules import (
 )
 from cluegym.envs.davinci.view import DavinciView
 from cluegym.envs.errors import InputError, unknown, whole_number
-from cluegym.play.live_game import Table, chosen_action, likeliest_moves
-from cluegym.play.roster import Roster
+from cluegym.play.game_page import GamePage
+from cluegym.play.live_game import LiveGame, chosen_action, likeliest_moves
+from cluegym.play.summary import Summary, shown_name
 
 _REASONS = {
     "draw": "The pool has no tile of that color.",
@@ -40,9 +46,8 @@ _REASONS = {
 }
 
 
-class DavinciTable(Table):
-    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
-        super().__init__(roster, variant, seats, viewer)
+class LiveDavinci(LiveGame):
+    def _deal(self) -> None:
         self.games = DavinciGames(self.settings, 1)
         self.games.start()
         # The engine deals a match's next game at once. The page lingers on the last until it is told to go on.
@@ -66,10 +71,10 @@ class DavinciTable(Table):
         if self.waits_for == "next_game":
             finished = self._records()[self._games_left_behind]
             match = {"match": True, "game_number": finished["number"], "match_points": self.games.points[0].tolist()}
-            return board_of(replay(finished)[-1]) | match
+            return _board_of(replay(finished)[-1]) | match
         if self.waits_for is None:
-            return board_of(self.games.position(0))
-        board = board_of(self.games.position(0, self.viewer))
+            return _board_of(self.games.position(0))
+        board = _board_of(self.games.position(0, self.viewer))
         board["odds"] = self._odds()
         if self._mover == self.viewer:
             if agent := self.agents[self.viewer]:
@@ -161,12 +166,37 @@ class DavinciTable(Table):
 
     def _hint(self) -> dict[str, Any]:
         name = built_in_names("davinci")[-1]
-        agent = self.roster.agent(self.variant, name)
+        agent = self.agent_named(name)
         return {"agent": name, "move": self._move_of(chosen_action(agent, self._view_for(agent)))}
 
     def _records(self) -> list[dict[str, Any]]:
         return records(self.games, 0, self.names)
 
 
-def board_of(position: Position) -> dict[str, Any]:
+def _board_of(position: Position) -> dict[str, Any]:
     return asdict(position) | {"task": TASKS.get(position.phase), "over": position.over, "match_games": MATCH_GAMES}
+
+
+def _summary_of(record: Mapping[str, Any], last: Position | None) -> Summary:
+    points = last.points if last else [int(each) for each in record["points"]]
+    winner = next(iter(last.winners), None) if last else record["winner"]
+    given = record["agents"] if isinstance(record.get("agents"), list) else []
+    names = [shown_name(given[seat] if seat < len(given) else None) for seat in range(len(points))]
+    number = record["number"] if type(record.get("number")) is int else None
+    return Summary("davinci", names, winner, winner is not None, points, number)
+
+
+PAGE = GamePage(
+    variants={
+        f"davinci-{players}{'-dashes' * dashes}{'-match' * match}": settings_for(
+            "davinci", {"players": players, "dashes": dashes, "match": match}
+        )
+        for players, dashes, match in itertools.product(range(MIN_PLAYERS, MAX_PLAYERS + 1), *[(False, True)] * 2)
+    },
+    live_game=LiveDavinci,
+    replay=replay,
+    summary_of=_summary_of,
+    badness=lambda summary, seat: (seat != summary.winner, max(summary.scores) - summary.scores[seat]),
+    board_of=_board_of,
+    picture=board_picture,
+)

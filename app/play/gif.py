@@ -6,12 +6,10 @@ from typing import Literal
 
 from PIL import Image
 
-from cluegym.envs.codebreaker.display import picture as codebreaker_picture
-from cluegym.envs.davinci.display import picture as davinci_picture
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.files import check_outputs, write_atomically
+from cluegym.play.game_page import page_of
 from cluegym.play.record_file import RecordFile, seat_named
-from cluegym.play.summary import summary_of
 
 _FRAME_MILLISECONDS, _LAST_MILLISECONDS = 900, 3000
 
@@ -30,12 +28,8 @@ def save_gif(file: str | Path, gif: str | Path, *, line: int | None = None, seat
 
 
 def gif_of(records: RecordFile, line: int, seat: int | None) -> bytes:
-    positions = records.positions(line, seat)
-    summary = summary_of(records.record(line), positions[-1])
-    if summary.game == "codebreaker":
-        frames = [codebreaker_picture.board_picture(position, summary.agents[0]) for position in positions]
-    else:
-        frames = [davinci_picture.board_picture(position, summary.agents) for position in positions]
+    positions, entry = records.positions(line, seat), records.entry(line)
+    frames = [page_of(entry["game"]).picture(position, entry["agents"]) for position in positions]
     first, *others = (Image.fromarray(frame).quantize(256, Image.Quantize.FASTOCTREE) for frame in frames)
     durations = [_FRAME_MILLISECONDS] * len(others) + [_LAST_MILLISECONDS]
     content = io.BytesIO()

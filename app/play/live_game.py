@@ -1,4 +1,4 @@
-"""A game in progress on the page. Each game supplies a `Table`."""
+"""A game in progress on the page. Each game supplies a `LiveGame`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -8,7 +8,6 @@ import numpy as np
 
 from cluegym.envs.agent import Agent, View, agent_error, ask, refused_move
 from cluegym.envs.errors import InputError
-from cluegym.play.roster import Roster
 
 PERSON = "you"
 """The person's name in a record."""
@@ -21,20 +20,25 @@ class StaleMove(InputError):
     """A move for a position that has passed: a second click, or one from another tab of the same game."""
 
 
-class Table(ABC):
-    def __init__(self, roster: Roster, variant: str, seats: list[str | None], viewer: int) -> None:
+class LiveGame(ABC):
+    def __init__(
+        self, variant: str, settings: Any, seats: list[str | None], viewer: int, agent_named: Callable[[str], Agent]
+    ) -> None:
         """`seats` has an agent's name for each seat, or None for the person, who is then the viewer."""
-        self.settings = roster.settings(variant)
-        players = getattr(self.settings, "players", 1)
+        players = getattr(settings, "players", 1)
         if len(seats) != players or seats.count(None) > 1:
             raise InputError(f"This game has {players} seat{'s' * (players > 1)}, and you may take one at most.")
         if not 0 <= viewer < players:
             raise InputError(f"The seats run from 0 to {players - 1}, so you cannot watch from seat {viewer}.")
-        self.roster, self.variant, self.seats = roster, variant, seats
-        self.agents = [None if name is None else roster.agent(variant, name) for name in seats]
+        self.variant, self.settings, self.seats, self.agent_named = variant, settings, seats, agent_named
+        self.agents = [None if name is None else agent_named(name) for name in seats]
         self.names = [PERSON if name is None else name for name in seats]
         self.viewer = seats.index(None) if None in seats else viewer
         self.step = 0
+        self._deal()
+
+    @abstractmethod
+    def _deal(self) -> None: ...
 
     @property
     @abstractmethod

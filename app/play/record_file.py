@@ -9,12 +9,10 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from cluegym.envs.catalog import GAMES
-from cluegym.envs.codebreaker import record as codebreaker_record
-from cluegym.envs.davinci import record as davinci_record
-from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.errors import InputError
 from cluegym.envs.system.files import decode_text
-from cluegym.play.summary import Summary, summary_of
+from cluegym.play.game_page import page_of
+from cluegym.play.summary import Summary
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_LINE_BYTES = 2**20
@@ -64,8 +62,8 @@ class RecordFile:
         """What the list says of a line, once it has been checked against the rules: its summary, or its fault."""
         if line not in self._entries:
             try:
-                last = self.positions(line, None)[-1]
-                self._entries[line] = {"line": line, **summary_of(self.record(line), last)._asdict()}
+                record, last = self.record(line), self.positions(line, None)[-1]
+                self._entries[line] = {"line": line, **page_of(record["game"]).summary_of(record, last)._asdict()}
             except InputError as error:
                 self._entries[line] = {"line": line, "fault": str(error)}
         return self._entries[line]
@@ -89,7 +87,7 @@ class RecordFile:
                     record = from_json(self._content[start:stop], cache_strings="keys")  # twice as fast as json
                 except ValueError:
                     record = self.record(line)
-                summaries[line] = summary_of(record)
+                summaries[line] = page_of(record["game"]).summary_of(record, None)
             except (ValueError, LookupError, TypeError, AttributeError):
                 continue  # the list in the file's order names it
         return summaries
@@ -100,23 +98,23 @@ class RecordFile:
 
     def worst_first(self, agent: str | None) -> Sequence[int]:
         """The lines of an agent's games: losses first, and then by the most rows or the widest gap in points."""
-        ranks = {line: each.badness(agent) for line, each in self.summaries.items() if agent and agent in each.agents}
+        ranks = {line: _badness(each, agent) for line, each in self.summaries.items() if agent and agent in each.agents}
         return sorted(ranks, key=ranks.__getitem__, reverse=True)
 
     def _fault(self, line: int, what: str) -> InputError:
         return InputError(f"Line {line} of {self.path.name}: {what if len(what) < 400 else what[:400] + '...'}")
 
 
+def _badness(summary: Summary, agent: str) -> tuple[bool, int]:
+    """That of the worst of the agent's seats."""
+    seats = [seat for seat, name in enumerate(summary.agents) if name == agent]
+    return max(page_of(summary.game).badness(summary, seat) for seat in seats)
+
+
 def positions_of(record: dict[str, Any], seat: int | None) -> list[Any]:
-    if record.get("game") == "davinci":
-        return davinci_record.replay(record, seat)
-    if record.get("game") == "codebreaker":
-        if seat not in (0, None):
-            raise InputError(f"Code Breaker has only seat 0, not {seat}.")
-        return codebreaker_record.replay(record, reveal=seat is None)
     if "game" not in record:
         raise InputError("It is not a game record: it has no 'game'. `cluegym evaluate --record FILE` writes records.")
-    raise unknown("game", record["game"], GAMES)
+    return page_of(record["game"]).replay(record, seat)
 
 
 def seat_named(seat: object) -> int | None:

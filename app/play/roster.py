@@ -1,34 +1,30 @@
 """The games that the page offers, and the agents for each: the built-in ones and those named at the start."""
 
-import itertools
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cluegym.agents import built_in_names, load_agent
 from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
-from cluegym.envs.catalog import GAMES, settings_for
-from cluegym.envs.codebreaker import LEVELS
-from cluegym.envs.davinci.rules import MAX_PLAYERS, MIN_PLAYERS
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.settings import Settings
+from cluegym.play.game_page import offered_games, page_of
+from cluegym.play.live_game import LiveGame
 
 
 class Roster:
     """What comes from the page is only ever looked up here. It is never handed to `load_agent` as it came."""
 
     def __init__(self, agents: Any = ()) -> None:
-        self._variants: dict[str, Settings] = {level: settings_for(level) for level in LEVELS}
-        for players, dashes, match in itertools.product(range(MIN_PLAYERS, MAX_PLAYERS + 1), *[(False, True)] * 2):
-            rules = {"players": players, "dashes": dashes, "match": match}
-            self._variants[f"davinci-{players}{'-dashes' * dashes}{'-match' * match}"] = settings_for("davinci", rules)
+        self._games = offered_games()
+        self._variants = {name: each for game in self._games for name, each in page_of(game).variants.items()}
         # A built-in agent is None until it first plays.
         self._agents: dict[str, dict[str, Agent | None]] = {
             variant: dict.fromkeys(built_in_names(settings.game)) for variant, settings in self._variants.items()
         }
-        self._built_in = list(dict.fromkeys(name for game in GAMES for name in built_in_names(game)))
+        self._built_in = list(dict.fromkeys(name for game in self._games for name in built_in_names(game)))
         self._named: list[str] = []
         for name, agent in with_names(agents):
             self._enrol(agent, name)
@@ -55,17 +51,15 @@ class Roster:
             self._agents[variant][unused] = agent
 
     def _add_own_size(self, given: Any) -> None:
-        """A policy that learned Code Breaker at another size than the levels brings that size to the page."""
+        """A policy that learned at another size than the variants may bring that size to the page."""
         if not isinstance(given, str | os.PathLike) or not os.path.exists(Path(given).expanduser()):  # noqa: PTH110
             return
         from cluegym.agents.learned.policy_file import PolicyFile, policy_path
 
         with suppress(InputError):  # loading it will say what is wrong
             own = PolicyFile.read(policy_path(Path(given).expanduser())).settings
-            rules = own.arguments(own.rule_fields)
-            if own.game == "codebreaker" and rules not in LEVELS.values():
-                variant = "{pegs}×{colors}, {rows} rows, {max_repeats} of a color".format(**rules)
-                self._variants[variant] = settings_for("classic", rules)
+            if own.game in self._games and (found := page_of(own.game).own_variant(own)):
+                variant, self._variants[variant] = found
                 names = [name for name in built_in_names(own.game) if name != "trained"]
                 self._agents.setdefault(variant, dict.fromkeys(names))
 
@@ -81,12 +75,13 @@ class Roster:
         ]
         return {"variants": variants, "named": self._named}
 
-    def settings(self, variant: str) -> Any:
+    def start(self, variant: str, seats: list[str | None], viewer: int) -> LiveGame:
         if variant not in self._variants:
             raise unknown("game", variant, self._variants)
-        return self._variants[variant]
+        settings = self._variants[variant]
+        return page_of(settings.game).live_game(variant, settings, seats, viewer, partial(self._agent, variant))
 
-    def agent(self, variant: str, name: str) -> Agent:
+    def _agent(self, variant: str, name: str) -> Agent:
         agents = self._agents[variant]
         if name not in agents:
             raise InputError(f"{unknown('agent', name, agents)} Others must be named when the page is started.")

@@ -14,14 +14,14 @@ from starlette.exceptions import HTTPException
 
 from cluegym.envs.errors import InputError
 from cluegym.evaluation.runner import record_lines
-from cluegym.play import codebreaker, davinci
+from cluegym.play.game_page import page_of
 from cluegym.play.gif import gif_of
 from cluegym.play.guard import guard, refusal
-from cluegym.play.live_game import StaleMove, Table
+from cluegym.play.live_game import LiveGame, StaleMove
 from cluegym.play.record_file import PAGE, RecordFile, positions_of, seat_named
 from cluegym.play.roster import Roster
 
-MAX_TABLES = 500
+MAX_LIVE_GAMES = 500
 """Past this many games, the one left alone for longest is forgotten."""
 
 _STATIC = Path(__file__).parent / "static"
@@ -62,7 +62,7 @@ def make_app(roster: Roster, records: RecordFile | None = None) -> FastAPI:
         file = records and {"name": records.path.name.encode(errors="replace").decode(), "games": len(records.lines)}
         return JSONResponse(roster.offer() | {"records": file})
 
-    _add_tables(app, roster)
+    _add_live_games(app, roster)
     if records is not None:
         _add_records(app, records)
     return app
@@ -82,26 +82,30 @@ def _download(content: bytes, name: str, media_type: str) -> Response:
     return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
-def _add_tables(app: FastAPI, roster: Roster) -> None:
-    tables: OrderedDict[str, Table] = OrderedDict()
-    app.state.tables = tables
-    lock = threading.Lock()  # one for all, since the tables share agents, and a user's need not be thread-safe
+def _review(game: str, last: Any, row: int) -> Response:
+    if (review := page_of(game).review) is None:
+        raise InputError("This game has no rows to review.")
+    return JSONResponse(review(last, row))
 
-    def find(key: str) -> Table:
-        if key not in tables:
+
+def _add_live_games(app: FastAPI, roster: Roster) -> None:
+    games: OrderedDict[str, LiveGame] = OrderedDict()
+    app.state.games = games
+    lock = threading.Lock()  # one for all, since the games share agents, and a user's need not be thread-safe
+
+    def find(key: str) -> LiveGame:
+        if key not in games:
             raise HTTPException(404, "That game is gone: games last only as long as the command that serves them.")
-        tables.move_to_end(key)
-        return tables[key]
+        games.move_to_end(key)
+        return games[key]
 
     @app.post("/api/tables")
     def start(setup: Setup) -> Response:
-        is_davinci = roster.settings(setup.variant).game == "davinci"
         with lock:
-            kind = davinci.DavinciTable if is_davinci else codebreaker.CodeBreakerTable
             key = secrets.token_urlsafe(9)
-            tables[key] = kind(roster, setup.variant, setup.seats, setup.viewer)
-            if len(tables) > MAX_TABLES:
-                tables.popitem(last=False)
+            games[key] = roster.start(setup.variant, setup.seats, setup.viewer)
+            if len(games) > MAX_LIVE_GAMES:
+                games.popitem(last=False)
             return JSONResponse({"key": key})
 
     @app.get("/api/tables/{key}")
@@ -124,7 +128,7 @@ def _add_tables(app: FastAPI, roster: Roster) -> None:
     def best(key: str, row: int) -> Response:
         with lock:
             record = find(key).records()[0]
-        return JSONResponse(codebreaker.review(positions_of(record, None)[-1], row))
+        return _review(record["game"], positions_of(record, None)[-1], row)
 
     @app.get("/api/tables/{key}/record")
     def record(key: str) -> Response:
@@ -149,12 +153,13 @@ def _add_records(app: FastAPI, records: RecordFile) -> None:
     @app.get("/api/records/{line}")
     def game(line: int, seat: str = "0") -> Response:
         positions, entry = records.positions(line, seat_named(seat)), records.entry(line)
-        board_of = davinci.board_of if entry["game"] == "davinci" else codebreaker.board_of
+        board_of = page_of(entry["game"]).board_of
         return JSONResponse(entry | {"boards": [board_of(position) for position in positions]})
 
     @app.get("/api/records/{line}/best/{row}")
     def best(line: int, row: int) -> Response:
-        return JSONResponse(codebreaker.review(records.positions(line, None)[-1], row))
+        last = records.positions(line, None)[-1]
+        return _review(records.entry(line)["game"], last, row)
 
     @app.get("/api/records/{line}/gif")
     def gif(line: int, seat: str = "0") -> Response:

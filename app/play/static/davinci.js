@@ -1,4 +1,4 @@
-// The Davinci table. Whatever can be clicked comes from the server's list of allowed moves.
+// The Davinci board. Whatever can be clicked comes from the server's list of allowed moves.
 
 import { card, counted, h, heatCell, icon, once, percent, range } from "./dom.js";
 import { Words, valueText } from "./davinci-words.js";
@@ -174,7 +174,7 @@ export class Davinci {
       }),
     ];
     const head = h("tr", {}, h("th"), values.map((value) => h("th", {}, valueText(value))));
-    const table = h("table.heat", {}, head, [...new Set(odds.map((each) => each.target))].map(group));
-    return card("odds", "Exact odds of each value, in percent", table);
+    const heat = h("table.heat", {}, head, [...new Set(odds.map((each) => each.target))].map(group));
+    return card("odds", "Exact odds of each value, in percent", heat);
   }
 }

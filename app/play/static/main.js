@@ -2,16 +2,16 @@
 
 import { request } from "./api.js";
 import { h, say, show } from "./dom.js";
+import { LiveGame } from "./live-game.js";
 import { Lobby } from "./lobby.js";
 import { RecordList } from "./record-list.js";
 import { Replay } from "./replay.js";
-import { Table } from "./table.js";
 
 let offer;
 let screen;
 
 function screenFor(name, params) {
-  if (name === "game") return new Table(params.get("key"));
+  if (name === "game") return new LiveGame(params.get("key"));
   if (offer.records && name === "record") return new Replay(params);
   if (offer.records && name !== "new") return new RecordList(offer.records, params);
   return new Lobby(offer);

@@ -28,7 +28,7 @@ class Game:
     def __init__(self, client, variant, seats, viewer=0):
         reply = client.post("/api/tables", json={"variant": variant, "seats": seats, "viewer": viewer})
         self.client, self.path = client, f"/api/tables/{reply.json()['key']}"
-        self.table = client.app.state.tables[reply.json()["key"]]
+        self.live = client.app.state.games[reply.json()["key"]]
 
     def get(self, ending=""):
         return self.client.get(self.path + ending)
@@ -38,7 +38,7 @@ class Game:
         return self.get().json()
 
     def send(self, move):
-        return self.client.post(f"{self.path}/moves", json={"step": self.table.step, "move": move})
+        return self.client.post(f"{self.path}/moves", json={"step": self.live.step, "move": move})
 
     def play_out(self, generator):
         """Yields each state before the end, and plays on at random."""
@@ -53,7 +53,7 @@ def test_until_the_end_the_replies_are_the_same_for_any_secret_that_fits_the_clu
     replies = []
     for secret in ([3, 4, 0], [4, 3, 0]):
         game = Game(client, "easy", [None])
-        game.table.batch.start(game.table.batch.all_games, {"secret": secret})
+        game.live.batch.start(game.live.batch.all_games, {"secret": secret})
         asked = [game.send({"guess": [0, 1, None]}), game.get("/hint"), game.get("/record"), game.get("/best/0")]
         assert [reply.status_code for reply in asked] == [200, 200, 400, 400]
         replies.append([reply.text for reply in asked])

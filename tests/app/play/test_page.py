@@ -71,7 +71,7 @@ def start_codebreaker(page, site, level, secret):
     page.click(f"#level-{level}")
     page.click("#start-codebreaker")
     expect(page.locator("#slot-0")).to_be_visible()
-    batch = site.tables[page.url.split("key=")[1]].batch
+    batch = site.games[page.url.split("key=")[1]].batch
     batch.start(batch.all_games, {"secret": secret})
 
 
@@ -180,29 +180,29 @@ def test_two_tabs_play_their_own_games(open_page, site):
 def click_through_davinci(page, site):
     """Plays to the end and returns the kinds of button that it pressed. It guesses blindly until the pool is empty."""
     expect(page.locator(".seat").first).to_be_visible()
-    table, generator, pressed = site.tables[page.url.split("key=")[1]], random.Random(0), set()
+    live, generator, pressed = site.games[page.url.split("key=")[1]], random.Random(0), set()
     while True:
         buttons = page.locator(".seat button, .pool button:enabled, #stop, #next-game, #save")
         expect(buttons.first).to_be_visible()
         names = buttons.evaluate_all("buttons => buttons.map((button) => button.id)")
         if names == ["save"]:
             return pressed
-        name, step = "stop" if "stop" in names else generator.choice(names), table.step
+        name, step = "stop" if "stop" in names else generator.choice(names), live.step
         pressed.add(name.split("-")[0])
         if name.startswith("tile"):
             page.click(f"#{name}")
-            values = possible_values(table, *map(int, name.split("-")[1:])) if "reveal" in pressed else range(12)
+            values = possible_values(live, *map(int, name.split("-")[1:])) if "reveal" in pressed else range(12)
             name = f"value-{generator.choice(values)}"
         shown = page.query_selector(".game")
         page.click(f"#{name}")
         shown.wait_for_element_state("hidden")
-        assert table.step > step
+        assert live.step > step
         assert fits_the_screen(page)
 
 
-def possible_values(table, target, position):
+def possible_values(live, target, position):
     (odds,) = [
-        each["odds"] for each in table.board()["odds"] if (each["target"], each["position"]) == (target, position)
+        each["odds"] for each in live.board()["odds"] if (each["target"], each["position"]) == (target, position)
     ]
     return ["-" if value == 12 else value for value, chance in enumerate(odds) if chance]
 

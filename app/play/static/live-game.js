@@ -5,7 +5,7 @@ import { h, icon, once, percent, say, toggle } from "./dom.js";
 import { startGame } from "./lobby.js";
 import { GameScreen } from "./screen.js";
 
-export class Table extends GameScreen {
+export class LiveGame extends GameScreen {
   isSending = false;
   isRunning = false; // whether the agents move by themselves
 
