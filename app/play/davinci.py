@@ -1,4 +1,4 @@
-"""Davinci Code on the page. A move travels as in a record, but that a draw names only a color."""
+"""Davinci Code on the page. Moves are sent in the form that records use, except that a draw names only a color."""
 
 import itertools
 from collections.abc import Mapping
@@ -14,26 +14,19 @@ from cluegym.envs.davinci.display.picture import board_picture
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.moves import action_of, move_of
 from cluegym.envs.davinci.record import records, replay
 from cluegym.envs.davinci.rules import (
-    COLOR_NAMES,
     DASH,
-    FIRST_GUESS,
-    FIRST_PLACE,
-    FIRST_REVEAL,
     MATCH_GAMES,
     MAX_PLAYERS,
-    MAX_ROW,
     MIN_PLAYERS,
     OPENING_PLACE,
     PHASE_NAMES,
     PLACE,
-    STOP,
-    guess_action,
-    guess_of,
 )
 from cluegym.envs.davinci.view import DavinciView
-from cluegym.envs.errors import InputError, unknown, whole_number
+from cluegym.envs.errors import InputError
 from cluegym.play.game_page import GamePage
 from cluegym.play.live_game import LiveGame, chosen_action, likeliest_moves
 from cluegym.play.summary import Summary, shown_name
@@ -42,7 +35,7 @@ _REASONS = {
     "draw": "The pool has no tile of that color.",
     "place": "The tile does not belong there: numbers ascend, and of two equal ones black is left.",
     "reveal": "You must reveal one of your own hidden tiles.",
-    "guess": "A guess must point at a hidden tile of an opponent.",
+    "target": "A guess must point at a hidden tile of an opponent.",
 }
 
 
@@ -101,39 +94,14 @@ class LiveDavinci(LiveGame):
 
     def _move_of(self, action: int) -> dict[str, Any]:
         """One of the viewer's actions as a move."""
-        if action <= STOP:
-            return {"stop": True} if action == STOP else {"draw": COLOR_NAMES[action]}
-        if action < FIRST_GUESS:
-            return {"place": action - FIRST_PLACE} if action < FIRST_REVEAL else {"reveal": action - FIRST_REVEAL}
-        target, position, value = guess_of(action)
-        return {"target": self._seat_of(target), "position": position, "value": "-" if value == DASH else value}
-
-    def _action_of(self, move: Mapping[str, Any]) -> int:
-        players = self.settings.players
-        if set(move) == {"draw"}:
-            if move["draw"] not in COLOR_NAMES:
-                raise unknown("color", move["draw"], COLOR_NAMES)
-            return COLOR_NAMES.index(move["draw"])
-        if set(move) == {"target", "position", "value"}:
-            target = (whole_number("The target", move["target"], 0, players - 1) - self.viewer - 1) % players
-            position = whole_number("The position", move["position"], 0, MAX_ROW - 1)
-            is_dash = move["value"] == "-" and self.settings.dashes
-            value = DASH if is_dash else whole_number("The value", move["value"], 0, DASH - 1)
-            return guess_action(target, position, value)
-        for key, first_action in (("place", FIRST_PLACE), ("reveal", FIRST_REVEAL)):
-            if set(move) == {key}:
-                return first_action + whole_number(f"The position to {key}", move[key], 0, MAX_ROW - 1)
-        if set(move) == {"stop"} and move["stop"] is True:
-            return STOP
-        raise InputError(
-            "A move is one of 'draw', 'stop', 'place' and 'reveal', or a 'target', 'position' and 'value'."
-        )
+        return move_of(action, self.viewer, self.settings)
 
     def _play(self, move: Mapping[str, Any]) -> None:
-        action, allowed = self._action_of(move), self._allowed()
+        action, allowed = action_of(move, self.viewer, self.settings), self._allowed()
         if action not in allowed:
-            if any(set(self._move_of(each)) == set(move) for each in allowed):
-                raise InputError(_REASONS["guess" if "target" in move else next(iter(move))])
+            kind = next(iter(self._move_of(action)))
+            if any(kind in self._move_of(each) for each in allowed):
+                raise InputError(_REASONS[kind])
             raise InputError(f"You cannot do that now: you are to {TASKS[PHASE_NAMES[self._phase]]}.")
         self.games.play([0], [action])
         self._skip_forced()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cluegym.agents import built_in_names, load_agent
+from cluegym.agents.loading import UnknownAgentError
 from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
 from cluegym.envs.errors import InputError, unknown
@@ -41,7 +42,7 @@ class Roster:
             except InputError as error:
                 errors.append(error)
         if not fitting:
-            if str(errors[0]).startswith("Unknown agent"):  # each error lists the names of one game only
+            if isinstance(errors[0], UnknownAgentError):  # each error lists the names of one game only
                 nearest = unknown("agent", given, self._built_in)
                 raise InputError(f"{nearest} Or give a run folder, a saved model or module:attribute.")
             raise errors[0]
