@@ -1,85 +1,85 @@
-"""The agent that follows a solved strategy, and searches afresh in positions that the strategy never reaches."""
+"""The agent `best`, and the best strategy known for a size: a shipped one, or what a fixed amount of search finds."""
 
-import numpy as np
+import dataclasses
+from functools import cache, lru_cache
+from pathlib import Path
 
-from cluegym.agents.codebreaker.best_known import SECOND, affordable_guesses, best_solution
-from cluegym.agents.codebreaker.one_step import choose_rows
-from cluegym.agents.codebreaker.solution import Solution
-from cluegym.agents.codebreaker.solver.branch_and_bound import least_total, set_colors
-from cluegym.agents.codebreaker.solver.memo import new_memo
+from cluegym.agents.codebreaker.solution import Solution, read_solution, solution_of, strategy_of
 from cluegym.agents.codebreaker.solver.problem import (
-    EXACT,
-    STOPPED,
-    UNBOUNDED,
-    Search,
-    estimated_totals,
-    new_search,
+    SECOND,
+    affordable_guesses,
+    least_totals,
+    most_groups,
     why_too_large,
 )
-from cluegym.agents.codebreaker.solver.strategy import plant
-from cluegym.agents.codebreaker.solver.tree import Tree, new_tree
-from cluegym.agents.codebreaker.solver.weighing import Scale
-from cluegym.agents.codebreaker.tree_agent import TreeAgent
+from cluegym.agents.codebreaker.solver.space import row_count
+from cluegym.agents.codebreaker.solver.stages import Solver
+from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.rules import Rules
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.errors import InputError
 
-_WIDTHS = (1, 4, EXACT)
-_BUDGET = SECOND * 3 // 4
-_MEMO_ENTRIES = 2**16
+DATA = Path(__file__).parent / "data"
+SHIPPED = {**{level: Rules(**size) for level, size in LEVELS.items()}, "classic": Rules(4, 6, 10, 4)}
+
+_QUICK_PAIRS = 30_000_000
+"""With more rows times secrets than this, no proof comes within a second."""
 
 
-class StrategyAgent(TreeAgent):
-    """Off its strategy, or with none, it plays the row from the widest search that a fixed budget can finish."""
+@cache
+def _read_shipped(name: str) -> Solution:
+    return read_solution(DATA / f"{name}.json.gz")
 
-    assists = ("search",)
 
-    def __init__(self, rules: Rules, solution: Solution | None, name: str) -> None:
-        super().__init__(rules)
-        self.solution, self.name = solution, name
+def shipped_solution(rules: Rules) -> Solution | None:
+    """The shipped strategy for these pegs and colors, if there are rows enough for it.
 
-    def _new_tree(self, possible_only: bool) -> Tree:
-        tree = new_tree(self.rules)
-        if self.solution and (self.solution.mask == "consistent" or not possible_only):
-            plant(self.solution.rules, tree, np.array(self.solution.strategy, np.int64))
-        return tree
+    More rows than it was solved with cannot lower a total, since they only put off counting a loss. Fewer can.
+    """
+    for name, size in SHIPPED.items():
+        if dataclasses.replace(rules, rows=size.rows) == size:
+            solution = _read_shipped(name)
+            if rules.rows >= size.rows:
+                return solution
+            if rules.rows >= solution.worst_rows and not solution.proven:  # a proven size is soon proven again
+                least = least_totals(rules, most_groups(rules.pegs))[-1, -1]
+                return dataclasses.replace(solution, lower_bound=int(least))
+    return None
 
-    def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
-        rules, guesses = self.rules, affordable_guesses(self.rules)
-        searched = np.zeros(len(nodes), bool)
-        if not why_too_large(rules, guesses) and not tree.nodes["begun"][nodes].all():
-            search = new_search(rules, guesses, new_memo(_MEMO_ENTRIES))
-            search.control["possible_only"] = possible_only
-            searched[:] = [not tree.nodes["begun"][node] and self._search(search, tree, node) for node in nodes]
-        if not searched.all():
-            scale = Scale(estimated_totals(rules.pegs, np.arange(rules.secret_count + 1.0)))
-            is_last = tree.nodes["played"][nodes] == rules.rows - 1
-            for wanted, must_win in (~searched & ~is_last, False), (~searched & is_last, True):
-                if wanted.any():
-                    choose_rows(rules, scale, tree, nodes[wanted], possible_only or must_win)
 
-    def _search(self, search: Search, tree: Tree, index: int) -> bool:
-        """Writes a node's row, unless even the narrowest search is past the budget."""
-        start, count, used, played = tree.nodes[["start", "count", "used", "played"]][index].tolist()
-        rows_left, secrets = self.rules.rows - played, tree.pool[start : start + count]
-        if count > 2:
-            search.memo[:] = 0  # or the row would depend on which positions came before
-        search.control["budget"] = _BUDGET
-        bound = UNBOUNDED
-        for width in _WIDTHS:
-            search.control["width"] = width
-            set_colors(search, rows_left, used)
-            total = least_total(search, secrets, rows_left, bound)
-            if total == STOPPED:
-                break
-            if total < bound:
-                bound = total
-                tree.nodes["row"][index, : self.rules.pegs] = self.rules.row_of(search.frames["best"][rows_left])
-            if total < 2 * count:  # nothing beats finding all the others on the next row
-                break
-        return bound < UNBOUNDED
+@lru_cache(maxsize=16)
+def _solved_within(rules: Rules, mask: str, budget: int) -> Solution:
+    """One thread and a budget of work, not of time, give the same strategy on any machine."""
+    solver = Solver(rules, affordable_guesses(rules), mask, None)
+    solver.run(budget)
+    return solution_of(solver)
+
+
+def quick_proof(rules: Rules) -> Solution | None:
+    """The optimum over all legal rows, if it is proven in about a second."""
+    if affordable_guesses(rules) != "all" or row_count(rules, "all") * rules.secret_count > _QUICK_PAIRS:
+        return None
+    solution = _solved_within(rules, "legal", SECOND)
+    return solution if solution.proven else None
+
+
+def known_solution(rules: Rules) -> Solution | None:
+    """The best strategy over all legal rows, if it is shipped or is proven in about a second."""
+    return shipped_solution(rules) or quick_proof(rules)
+
+
+def best_solution(rules: Rules, mask: str) -> Solution:
+    if mask == "legal" and (solution := known_solution(rules)):
+        return solution
+    guesses = affordable_guesses(rules)
+    if reason := why_too_large(rules, guesses):
+        raise InputError(f"There is no 'best' agent here. {reason} The strongest that plays any size is 'entropy'.")
+    first_stage = row_count(rules, guesses) * rules.secret_count // 4  # enough for a search of width 1
+    return _solved_within(rules, mask, max(5 * SECOND, first_stage))
 
 
 def best_agent(settings: CodeBreakerSettings) -> StrategyAgent:
-    agent = StrategyAgent(settings.rules, best_solution(settings.rules, settings.mask), "best")
+    agent = StrategyAgent(settings.rules, strategy_of(best_solution(settings.rules, settings.mask)), "best")
     agent.version = "1"
     return agent

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.agents.codebreaker.best import StrategyAgent
-from cluegym.agents.codebreaker.best_known import quick_proof, shipped_solution
+from cluegym.agents.codebreaker.best import known_solution
 from cluegym.agents.codebreaker.notation import read_move
+from cluegym.agents.codebreaker.solution import strategy_of
 from cluegym.agents.codebreaker.solve import code_breaker_settings
+from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError
 
@@ -77,8 +78,9 @@ def hint(env: Any, rows: Iterable[Any] = (), *, options: Mapping[str, Any] | Non
     rows_left, row = rules.rows - len(moves), None
     if rows_left and not won:
         possible_only = settings.mask == "consistent"
-        solution = None if possible_only else shipped_solution(rules) or quick_proof(rules)
-        row = plain_row(rules, StrategyAgent(rules, solution, "hint").row_after(guesses, clues, possible_only))
+        solution = None if possible_only else known_solution(rules)
+        agent = StrategyAgent(rules, strategy_of(solution) if solution else None, "hint")
+        row = plain_row(rules, agent.row_after(guesses, clues, possible_only))
     return Hint(rules, rows_left, won, secrets.copy(), row)
 
 

@@ -6,16 +6,16 @@ import json
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import numpy as np
-
+from cluegym.agents.codebreaker.solver.stages import Solver
+from cluegym.agents.codebreaker.solver.strategy import Strategy, plant, total_rows
+from cluegym.agents.codebreaker.solver.tree import new_tree
+from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
+from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.system.files import write_atomically
-
-if TYPE_CHECKING:
-    from cluegym.envs.agent import Agent
 
 _FORMAT = 1
 
@@ -42,7 +42,7 @@ class Solution:
     @property
     def total_rows(self) -> int:
         """Over all secrets. As in the env, a loss counts as one more than the rows."""
-        return sum(rows * wins for rows, wins in self.wins_by_rows.items()) + self.losses * (self.rules.rows + 1)
+        return total_rows(self.rules, self.wins_by_rows)
 
     @property
     def mean_rows(self) -> float:
@@ -61,11 +61,9 @@ class Solution:
         """A blank is None."""
         return plain_row(self.rules, self.rules.row_of(self.strategy[0]) if self.strategy else self.rules.secrets[0])
 
-    def agent(self, name: str = "solved") -> "Agent":
+    def agent(self, name: str = "solved") -> Agent:
         """An agent that plays the strategy."""
-        from cluegym.agents.codebreaker.best import StrategyAgent
-
-        return StrategyAgent(self.rules, self, name)
+        return StrategyAgent(self.rules, strategy_of(self), name)
 
     def to_dict(self) -> dict[str, Any]:
         """As one result of the harness. The regret is against the best strategy with the same `guesses` and `mask`."""
@@ -100,13 +98,9 @@ class Solution:
     @classmethod
     def load(cls, path: str | Path) -> "Solution":
         """Reads a saved one, and checks its wins by playing it out."""
-        from cluegym.agents.codebreaker.solver.strategy import plant
-        from cluegym.agents.codebreaker.solver.tree import new_tree
-
         solution = read_solution(path)
         try:
-            wins = plant(solution.rules, new_tree(solution.rules), np.array(solution.strategy, np.int64))
-            if wins_by_rows(wins) != solution.wins_by_rows:
+            if plant(new_tree(solution.rules), strategy_of(solution)) != solution.wins_by_rows:
                 raise InputError("it does not win as it says")
         except InputError as error:
             raise InputError(f"{path} is a damaged strategy: {error}.") from None
@@ -139,5 +133,15 @@ def read_solution(path: str | Path) -> Solution:
         raise InputError(f"{path} is damaged, or is not a strategy that this version's `solve` saved.") from None
 
 
-def wins_by_rows(wins: list[int]) -> dict[int, int]:
-    return {rows: count for rows, count in enumerate(wins, 1) if count}
+def solution_of(solver: Solver, stopped: Any = None) -> Solution:
+    """What a solver has found so far."""
+    return Solution(
+        **{name: getattr(solver, name) for name in ("rules", "guesses", "mask", "width", "lower_bound")},
+        wins_by_rows=solver.best.wins_by_rows,
+        strategy=solver.best.codes,
+        stopped=stopped,
+    )
+
+
+def strategy_of(solution: Solution) -> Strategy:
+    return Strategy(solution.rules, solution.strategy, solution.mask == "consistent")

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from cluegym.agents.codebreaker.solution import Solution
+from cluegym.agents.codebreaker.solution import Solution, solution_of
 from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH
 from cluegym.agents.codebreaker.solver.space import Guesses
 from cluegym.agents.codebreaker.solver.stages import Solver
@@ -78,7 +78,7 @@ def solve(
     check_outputs(json=json, strategy=save)
 
     solver = Solver(settings.rules, guesses, settings.mask, width, min(get_threads(), _MAX_THREADS))
-    solution = solver.solution(_run(solver, float(seconds), progress))
+    solution = solution_of(solver, _run(solver, float(seconds), progress))
     if save is not None:
         solution.save(save)
     if json is not None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.agents.codebreaker.best_known import affordable_guesses, quick_proof, shipped_solution
+from cluegym.agents.codebreaker.best import known_solution
 from cluegym.agents.codebreaker.solver.branch_and_bound import least_total, set_board
 from cluegym.agents.codebreaker.solver.memo import new_memo
-from cluegym.agents.codebreaker.solver.problem import EXACT, new_search, why_too_large
+from cluegym.agents.codebreaker.solver.problem import EXACT, affordable_guesses, new_search, why_too_large
 from cluegym.agents.codebreaker.solver.space import row_count
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
@@ -57,7 +57,7 @@ class Explanation:
 
 def reference(rules: Rules) -> Reference | None:
     """None for a size that is not shipped and not proven within about a second."""
-    solution = shipped_solution(rules) or quick_proof(rules)
+    solution = known_solution(rules)
     return Reference(solution.total_rows, solution.lower_bound, solution.proven) if solution else None
 
 

@@ -28,13 +28,16 @@ _PROBED_FROM = 12
 
 @inlined
 def is_trivial(secrets: int, rows_left: int) -> bool:
-    """Whether the lowest secret is a best row, and the lower bound the total."""
+    """Whether no search is needed: the lowest secret is a best row, and the total equals the lower bound."""
     return (secrets <= 2) | (rows_left <= 1)
 
 
 @inlined
 def _key(search: Search, secrets: np.ndarray, rows_left: int) -> Key:
-    """More rows than secrets are of no use. A narrowed search's result also depends on the colors used."""
+    """A set's key in the memo. Rows beyond one for each secret change nothing, so they are left out of it.
+
+    The result of a narrowed search also depends on the colors on the board.
+    """
     context = search.control[0].width << 7 | min(rows_left, len(secrets))
     if not is_exact(search):
         context |= search.frames[rows_left].used << 32

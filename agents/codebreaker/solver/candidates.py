@@ -22,9 +22,11 @@ from cluegym.envs.machinery.bits import scratch
 from cluegym.envs.machinery.compiled import inlined, inner, returns_view
 
 LIGHTEST_POSSIBLE, LIGHTEST, ALL_WITHIN, SHORTLIST = range(4)
-"""What `list_rows` lists. The first three go by the lower bound on a row's total, and rank rows by it:
-the lightest row that could be the secret, the lightest of all, and all that may total less than the bound.
-The shortlist is the few rows with the best estimates."""
+"""What `list_rows` is asked for.
+
+The first three weigh a row by the lower bound on its total. They are the lightest row that could be the secret, the
+lightest row of all, and every row that may total less than the bound. The shortlist weighs rows by their estimates.
+"""
 
 _SHORTLIST_ROOM = MAX_WIDTH + 1
 
@@ -66,7 +68,7 @@ def take_lowest(heap: np.ndarray, size: int) -> int:
 
 @inlined
 def _shortlist(codes: np.ndarray, weights: np.ndarray, size: int, width: int, code: int, weight: float) -> int:
-    """Keeps the `width` lightest rows in order. Of rows that weigh the same, most are twins, so one does for all."""
+    """Keeps the `width` lightest rows in order. Rows of equal weight are mostly twins, so only the first is kept."""
     place = 0
     while place < size and weights[place] < weight - TIE:
         place += 1
@@ -80,7 +82,7 @@ def _shortlist(codes: np.ndarray, weights: np.ndarray, size: int, width: int, co
 
 @inlined
 def _margin(secrets: int, width: int) -> float:
-    """An estimate this much worse than the best is not worth a search: it is more than estimates tend to be off."""
+    """How far estimates tend to be off. A row whose estimate is further behind the best is not worth a search."""
     return np.sqrt(width - 1) * (0.1 * np.sqrt(secrets) + 0.003 * secrets)
 
 

@@ -3,42 +3,23 @@
 `+`, `-` and `|` work lane by lane and wrap around. Arrays are flat, and offsets are not checked.
 """
 
-import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
+
+from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
 LANES = 32
-_BYTES = ir.VectorType(ir.IntType(8), LANES)
-_COUNTERS = ir.VectorType(ir.IntType(32), LANES)
-
-
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
-
-
-_LANES = _LanesType()
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: Any) -> None:
-        super().__init__(manager, lanes_type, _BYTES)
+_LANES = Vector(8, LANES)
+_BYTES = _LANES.llvm
+_COUNTERS = Vector(32, LANES).llvm
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any) -> Any:
     """The address of `arguments[0][arguments[1]]`."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), of.as_pointer())
-
-
-def _repeated(builder: Any, value: Any, times: int) -> Any:
-    vector = ir.VectorType(value.type, times)
-    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-    return builder.bitcast(builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), times)(None)), _BYTES)
+    return address_of(context, builder, signature.args[0], arguments[0], of, arguments[1])
 
 
 @intrinsic
@@ -67,7 +48,7 @@ def all_lanes(typing: Any, number: Any) -> Any:
     """all_lanes(number): its lowest byte in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeated(builder, builder.trunc(arguments[0], ir.IntType(8)), LANES)
+        return repeated(builder, builder.trunc(arguments[0], ir.IntType(8)), LANES)
 
     return _LANES(types.int64), build
 
@@ -78,7 +59,7 @@ def tile_lanes(typing: Any, array: Any, offset: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = builder.load(_address(context, builder, signature, arguments, ir.IntType(32)))
-        return _repeated(builder, word, LANES // 4)
+        return builder.bitcast(repeated(builder, word, LANES // 4), _BYTES)
 
     return _LANES(array, types.int64), build
 
@@ -115,13 +96,3 @@ def widen_into(typing: Any, array: Any, offset: Any, lanes: Any, add: Any) -> An
         return context.get_dummy_value()
 
     return types.none(array, types.int64, lanes, types.boolean), build
-
-
-def _define(symbol: Any, instruction: str) -> None:
-    type_callable(symbol)(lambda context: lambda left, right: _LANES if left == right == _LANES else None)
-    lower_builtin(symbol, _LANES, _LANES)(lambda context, builder, _, values: getattr(builder, instruction)(*values))
-
-
-_define(operator.add, "add")
-_define(operator.sub, "sub")
-_define(operator.or_, "or_")

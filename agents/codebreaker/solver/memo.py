@@ -1,4 +1,4 @@
-"""What the search has learnt about sets of secrets: a table of fixed size that threads share without a lock."""
+"""What the search has learnt about sets of secrets: a hash map of fixed size that threads share without a lock."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ Key = tuple[np.uint64, np.uint64]
 
 
 def new_memo(entries: int) -> np.ndarray:
-    """An entry is its value, and its key XOR that value. One that two threads tore apart then fits no key."""
+    """An entry holds its value, and its key XOR that value. If two threads each write a half, it matches no key."""
     return np.zeros((1 << (min(max(entries, _WAYS), MAX_ENTRIES) - 1).bit_length(), 2), np.uint64)
 
 

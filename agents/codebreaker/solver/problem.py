@@ -1,8 +1,4 @@
-"""What the search is asked, and the arrays that it works in.
-
-A set's *total* is the number of rows still to play, added up over its secrets. As in the env, a secret that
-outlasts the rows costs one more.
-"""
+"""What the search is asked, how large that may be, and the arrays that it works in."""
 
 import math
 from typing import NamedTuple
@@ -18,12 +14,15 @@ from cluegym.envs.errors import InputError
 
 MAX_ROW_CHOICES = 2**21
 MAX_PAIRS = 10**11
-"""The most rows to choose from, and the most of those times the secrets, that the search takes on."""
+"""The search refuses a size with more rows to choose from, or with more pairs of a row and a secret."""
 MAX_WIDTH = 1024
 EXACT = 0
 """As a width: try every row."""
 UNBOUNDED = 2**33
 STOPPED = -1
+SECOND = 400_000_000
+"""A budget of work that takes about a second on one core."""
+_ROWS_WITH_BLANKS = 40_000
 
 CONTROL = np.dtype(
     [
@@ -48,7 +47,7 @@ FRAME = np.dtype(
 
 
 class Search(NamedTuple):
-    """Arrays that go by position are indexed by the rows left, which differs all along a path."""
+    """An array with an entry for each position on the current path is indexed by that position's rows left."""
 
     space: Space
     least: np.ndarray
@@ -57,7 +56,7 @@ class Search(NamedTuple):
     hashes: np.ndarray
     memo: np.ndarray
     stop: np.ndarray
-    """Another thread sets its one element to stop the search. From here on, each thread has its own."""
+    """Another thread sets its one element to stop the search. Threads share the fields up to here."""
     control: np.ndarray
     tray: Tray
     frames: np.ndarray
@@ -65,6 +64,11 @@ class Search(NamedTuple):
     candidates: np.ndarray
     groups: np.ndarray
     """The position's secrets, sorted by their clue for the row at hand."""
+
+
+def affordable_guesses(rules: Rules) -> Guesses:
+    """Blanks seldom help, and at a large size they are most of the rows."""
+    return "all" if row_count(rules, "all") <= _ROWS_WITH_BLANKS else "full"
 
 
 def why_too_large(rules: Rules, guesses: Guesses) -> str | None:
@@ -83,7 +87,7 @@ def refuse_too_large(rules: Rules, guesses: Guesses) -> None:
 
 
 def most_groups(pegs: int) -> int:
-    """The clues that do not win. All pegs but one exact, and that one misplaced, cannot happen."""
+    """How many clues do not win. It cannot happen that one peg is misplaced and all the others are exact."""
     return max(1, pegs * (pegs + 3) // 2 - 1)
 
 

@@ -1,8 +1,4 @@
-"""The secrets of one size, and the rows that may be played against them, laid out for weighing.
-
-Rows are grouped by their *mix*: how many pegs of each color they have. All rows of a mix score the same number of
-pegs against a secret and differ only in how many of those are exact, so most mixes are ruled out unopened.
-"""
+"""The secrets of one size, and the rows that may be played against them, grouped by mix for weighing."""
 
 import itertools
 import math
@@ -152,7 +148,7 @@ def clue_between(slots: np.uint64, counts: np.uint64, secret_slots: np.uint64, s
 
 @inlined
 def spare_absent(absent: int) -> int:
-    """Colors that no secret has all score nothing, so the lowest does for all. These are the others."""
+    """All but the lowest of the colors that no secret has. None of them scores, so trying one is enough."""
     return absent & absent - 1
 
 

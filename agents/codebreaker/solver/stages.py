@@ -1,14 +1,12 @@
 """Solves a whole size in stages, each a race between first rows, so that it has an answer whenever it is stopped."""
 
-import dataclasses
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cluegym.agents.codebreaker.solution import Solution, wins_by_rows
 from cluegym.agents.codebreaker.solver.branch_and_bound import least_total, probe, set_board, set_colors
 from cluegym.agents.codebreaker.solver.memo import new_memo
 from cluegym.agents.codebreaker.solver.openings import Opening, openings_of
@@ -23,7 +21,7 @@ from cluegym.agents.codebreaker.solver.problem import (
     refuse_too_large,
 )
 from cluegym.agents.codebreaker.solver.space import Guesses
-from cluegym.agents.codebreaker.solver.strategy import Chooser, grow, lowest_secrets
+from cluegym.agents.codebreaker.solver.strategy import Chooser, grow, lowest_secrets, total_rows
 from cluegym.agents.codebreaker.solver.tree import ROOT, Tree, new_tree
 from cluegym.envs.codebreaker.rules import Rules
 from cluegym.envs.machinery.threads import run_split
@@ -32,12 +30,20 @@ _SOON_PROVEN = 3200
 """With up to this many secrets, a proof tends to come sooner than a wider search finds anything."""
 
 
+class PlayedOut(NamedTuple):
+    """A strategy's codes, and how it does against all the secrets."""
+
+    codes: tuple[int, ...]
+    wins_by_rows: dict[int, int]
+    total_rows: int
+
+
 class _Stopped(Exception):
     pass
 
 
 class Solver:
-    """`best` and `lower_bound` hold at every moment. A run to the end gives one strategy on any number of threads."""
+    """`best` and `lower_bound` are true at every moment. A finished run gives the same strategy on any threads."""
 
     def __init__(self, rules: Rules, guesses: Guesses, mask: str, width: int | None, threads: int = 1) -> None:
         refuse_too_large(rules, guesses)
@@ -64,9 +70,6 @@ class Solver:
     def lower_bound(self) -> int:
         return self.rules.secret_count + min(sum(opening.bounds) for opening in self._openings)
 
-    def solution(self, stopped: Any = None) -> Solution:
-        return dataclasses.replace(self.best, lower_bound=self.lower_bound, stopped=stopped)
-
     def stop(self) -> None:
         self._searches[0].stop[0] = True
 
@@ -86,17 +89,9 @@ class Solver:
         except _Stopped:
             pass
 
-    def _played_out(self, choose: Chooser) -> Solution:
-        strategy, wins = grow(self.rules, new_tree(self.rules), choose)
-        return Solution(
-            rules=self.rules,
-            guesses=self.guesses,
-            mask=self.mask,
-            width=self.width,
-            wins_by_rows=wins_by_rows(wins),
-            lower_bound=0,
-            strategy=tuple(strategy.tolist()),
-        )
+    def _played_out(self, choose: Chooser) -> PlayedOut:
+        codes, wins_by_rows = grow(self.rules, new_tree(self.rules), choose)
+        return PlayedOut(codes, wins_by_rows, total_rows(self.rules, wins_by_rows))
 
     def _for_each_group(self, stage: str, width: int, openings: list[Opening], work: Callable[..., Any]) -> None:
         """Calls `work(search, rank of the opening, index of the group)` on all threads, in order."""
@@ -157,16 +152,16 @@ class Solver:
                 unsolved[rank] -= 1
                 if unsolved[rank] or room(rank) <= 0:
                     return
-            solution = self._played_out(partial(self._best_rows, search, opening))
+            played = self._played_out(partial(self._best_rows, search, opening))
             with self._lock:
                 if room(rank) > 0:
-                    self.best, self._leader = solution, rank
+                    self.best, self._leader = played, rank
 
         self._for_each_group(f"width {width}" if width else "every row", width, openings, work)
         return self._leader >= 0
 
     def _best_rows(self, search: Search, opening: Opening, tree: Tree, nodes: np.ndarray) -> np.ndarray:
-        """The memo still has most of them."""
+        """The best row at each node under an opening. The memo still has most of them, so this is quick."""
         codes, best = np.full(len(nodes), opening.code), search.frames["best"]
         positions = tree.nodes[["start", "count", "used", "played"]][nodes].tolist()
         for place, (start, count, used, played) in enumerate(positions):

@@ -1,9 +1,7 @@
-"""A strategy is a list of row codes: one for each position that needs thought, breadth first and by clue number.
-
-With two secrets left, or one row, the lowest secret is a best row, so those positions are left out.
-"""
+"""A strategy, and how it is written into a tree and read from one."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +15,23 @@ from cluegym.envs.machinery.compiled import kernel
 
 Chooser = Callable[[Tree, np.ndarray], np.ndarray]
 """Gives the code of a row for each of some nodes."""
+
+
+class Strategy(NamedTuple):
+    rules: Rules
+    codes: tuple[int, ...]
+    """The row for each position that needs thought, breadth first and by clue number.
+
+    With two secrets left, or one row, the lowest secret is a best row, so those positions are left out.
+    """
+    possible_only: bool
+    """Whether each of its rows could be the secret, as `mask="consistent"` demands."""
+
+
+def total_rows(rules: Rules, wins_by_rows: dict[int, int]) -> int:
+    """As in the env, a secret that is never found counts as one more than the rows."""
+    losses = rules.secret_count - sum(wins_by_rows.values())
+    return sum(rows * wins for rows, wins in wins_by_rows.items()) + losses * (rules.rows + 1)
 
 
 def lowest_secrets(rules: Rules, tree: Tree, nodes: np.ndarray) -> np.ndarray:
@@ -42,8 +57,8 @@ def _add_children(space: Space, tree: Tree, first: int, last: int) -> int:
     return wins
 
 
-def grow(rules: Rules, tree: Tree, choose: Chooser) -> tuple[np.ndarray, list[int]]:
-    """Fills a new tree with a strategy. Returns the strategy, and how many secrets it finds on each row."""
+def grow(rules: Rules, tree: Tree, choose: Chooser) -> tuple[tuple[int, ...], dict[int, int]]:
+    """Fills a new tree with the chosen rows. Returns their codes, and how many secrets they find on each row."""
     space, chosen = space_of(rules, "full"), []
     wins: list[int] = []
     first, last = 0, 1
@@ -59,12 +74,12 @@ def grow(rules: Rules, tree: Tree, choose: Chooser) -> tuple[np.ndarray, list[in
         if wins[-1] == FULL:
             raise InputError("it has too many rows that tell nothing")
         first, last = last, int(tree.fill["nodes"][0])
-    return np.concatenate(chosen), wins
+    return tuple(np.concatenate(chosen).tolist()), {rows: count for rows, count in enumerate(wins, 1) if count}
 
 
-def plant(rules: Rules, tree: Tree, strategy: np.ndarray) -> list[int]:
+def plant(tree: Tree, strategy: Strategy) -> dict[int, int]:
     """Fills a new tree with a finished strategy. Returns how many secrets it finds on each row."""
-    unread = strategy
+    unread = np.array(strategy.codes, np.int64)
 
     def read(tree: Tree, nodes: np.ndarray) -> np.ndarray:
         nonlocal unread
@@ -73,7 +88,7 @@ def plant(rules: Rules, tree: Tree, strategy: np.ndarray) -> list[int]:
         codes, unread = np.split(unread, [len(nodes)])
         return codes
 
-    _, wins = grow(rules, tree, read)
+    _, wins = grow(strategy.rules, tree, read)
     if len(unread):
         raise InputError("it has too many rows")
     return wins

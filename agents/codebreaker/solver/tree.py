@@ -31,7 +31,7 @@ _CLUE_BITS = 7
 class Tree(NamedTuple):
     nodes: np.ndarray
     edges: np.ndarray
-    """A hash table, at most half full, from a node, a row and a clue to the next node."""
+    """A hash map, at most half full, from a node, a row and a clue to the next node."""
     pool: np.ndarray
     fill: np.ndarray
 

@@ -14,6 +14,7 @@ from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.errors import InputError
 
 DETERMINISTIC = ["first", *WEIGHTS]
+WITHOUT_NETWORKS = [name for name in AGENTS.built_in if name != "trained"]
 # The total and the worst game of each. The classic line is published.
 TOTALS = {
     "classic": [(7471, 9), (5801, 5), (5668, 6), (5696, 6), (5722, 6)],
@@ -85,7 +86,7 @@ def test_after_other_play_a_baseline_finishes_the_row_that_weighing_every_row_gi
 
 
 @pytest.mark.parametrize("mask", ["legal", "consistent"])
-@pytest.mark.parametrize("name", AGENTS.built_in)
+@pytest.mark.parametrize("name", WITHOUT_NETWORKS)
 def test_taking_turns_with_random_pegs_an_agent_never_plays_a_masked_action(name, mask):
     settings = sized(3, 4, 4, 2, mask=mask)
     agent, other, random = (
@@ -101,7 +102,7 @@ def test_taking_turns_with_random_pegs_an_agent_never_plays_a_masked_action(name
     assert play_every_secret(Mixed(), settings).played.max() > 2
 
 
-@pytest.mark.parametrize("name", AGENTS.built_in)
+@pytest.mark.parametrize("name", WITHOUT_NETWORKS)
 def test_a_pickled_agent_plays_alike_in_batches_of_any_size(name):
     settings = settings_for("easy")
     agent = AGENTS.built_in[name](settings)

@@ -1,7 +1,7 @@
 import pytest
 from codebreaker_play import Unpruned, play_every_secret, sized
 
-from cluegym.agents.codebreaker.best_known import DATA, SHIPPED, shipped_solution
+from cluegym.agents.codebreaker.best import DATA, SHIPPED, shipped_solution
 from cluegym.agents.codebreaker.builtin import AGENTS
 from cluegym.agents.codebreaker.solution import Solution
 from cluegym.agents.codebreaker.solve import solve
