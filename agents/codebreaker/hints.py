@@ -12,7 +12,7 @@ from cluegym.agents.codebreaker.solution import strategy_of
 from cluegym.agents.codebreaker.solve import code_breaker_settings
 from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
 from cluegym.envs.codebreaker.rules import Rules, plain_row
-from cluegym.envs.errors import InputError
+from cluegym.envs.errors import InputError, brief
 
 LISTED_SECRETS = 20
 """`Hint.to_dict` lists the secrets if there are no more than this."""
@@ -27,6 +27,8 @@ class Hint:
     """Those that fit every clue, lowest first: shape (secrets, pegs)."""
     row: list[int | None] | None
     """The best next row found, with None for a blank. None once the game is over."""
+    board: list[dict[str, Any]]
+    """The `guess`, `exact` and `misplaced` of each row given, as it was read."""
 
     @property
     def secrets_left(self) -> int:
@@ -41,7 +43,7 @@ class Hint:
         return {
             "format": 1,
             "rules": asdict(self.rules),
-            **{name: getattr(self, name) for name in ("rows_left", "won", "secrets_left", "row")},
+            **{name: getattr(self, name) for name in ("rows_left", "won", "secrets_left", "row", "board")},
             "secrets": self.secrets.tolist() if self.secrets_left <= LISTED_SECRETS else None,
             "odds": self.odds.tolist(),
         }
@@ -51,8 +53,8 @@ def hint(env: Any, rows: Iterable[Any] = (), *, options: Mapping[str, Any] | Non
     """The secrets left, each slot's odds and the best next row, from any Code Breaker position.
 
     env: an env id, a level such as "easy", an env or its settings.
-    rows: the rows played, each as text such as "re ye _ = 1 1", or as `(row, exact, misplaced)` with color numbers
-        and None for a blank. One string may hold several lines.
+    rows: the rows played, each as text such as "re ye _ = 1 1" or "1122 = 1A1B", or as `(row, exact, misplaced)`
+        with color numbers from 0 and None for a blank. One string may hold several lines.
     options: env arguments. Under `mask="consistent"` the row is one that could be the secret.
     """
     settings = code_breaker_settings(env, options)
@@ -72,7 +74,7 @@ def hint(env: Any, rows: Iterable[Any] = (), *, options: Mapping[str, Any] | Non
                 raise InputError("The last row may have no blank.")
             secrets = _fitting(rules, secrets, guesses[index], clues[index], index)
         except InputError as error:
-            raise InputError(f"Row {index + 1}, {move!r}: {error}") from None
+            raise InputError(f"Row {index + 1}, {brief(move)}: {error}") from None
         won = bool(clues[index, 0] == rules.pegs)
 
     rows_left, row = rules.rows - len(moves), None
@@ -81,7 +83,11 @@ def hint(env: Any, rows: Iterable[Any] = (), *, options: Mapping[str, Any] | Non
         solution = None if possible_only else known_solution(rules)
         agent = StrategyAgent(rules, strategy_of(solution) if solution else None, "hint")
         row = plain_row(rules, agent.row_after(guesses, clues, possible_only))
-    return Hint(rules, rows_left, won, secrets.copy(), row)
+    board = [
+        {"guess": plain_row(rules, guess), "exact": exact, "misplaced": misplaced}
+        for guess, (exact, misplaced) in zip(guesses, clues.tolist(), strict=True)
+    ]
+    return Hint(rules, rows_left, won, secrets.copy(), row, board)
 
 
 def _lines(move: Any) -> list[Any]:

@@ -2,12 +2,15 @@
 
 import dataclasses
 import gzip
+import io
 import json
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
+from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH, refuse_too_large
+from cluegym.agents.codebreaker.solver.space import Guesses
 from cluegym.agents.codebreaker.solver.stages import Solver
 from cluegym.agents.codebreaker.solver.strategy import Strategy, plant, total_rows
 from cluegym.agents.codebreaker.solver.tree import new_tree
@@ -15,9 +18,15 @@ from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
-from cluegym.envs.system.files import write_atomically
+from cluegym.envs.system.files import check_outputs, user_path, write_atomically
 
 _FORMAT = 1
+MAX_FILE_BYTES = 2**24
+"""The most that a strategy's file may hold, once it is unpacked."""
+_MOST_MARKS = {b"[": 16, b"{": 16, b'"': 1000, b",": 2**20}
+"""A strategy is one long list of numbers. JSON with more of these marks could take far more memory than its size."""
+
+Stopped = Literal[None, "time limit", "interrupt"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +41,7 @@ class Solution:
     wins_by_rows: dict[int, int]
     lower_bound: int
     strategy: tuple[int, ...] = field(repr=False)
-    stopped: Literal[None, "time limit", "interrupt"] = None
+    stopped: Stopped = None
     """Why the search ended early, if it did."""
 
     @property
@@ -58,7 +67,7 @@ class Solution:
 
     @property
     def first_row(self) -> list[int | None]:
-        """A blank is None."""
+        """Its color numbers, with None for a blank."""
         return plain_row(self.rules, self.rules.row_of(self.strategy[0]) if self.strategy else self.rules.secrets[0])
 
     def agent(self, name: str = "solved") -> Agent:
@@ -75,7 +84,8 @@ class Solution:
             **{
                 name: getattr(self, name) for name in ("total_rows", "mean_rows", "worst_rows", "lower_bound", "proven")
             },
-            **{name: getattr(self, name) for name in ("wins_by_rows", "losses", "first_row", "guesses", "mask")},
+            "wins_by_rows": dict(self.wins_by_rows),
+            **{name: getattr(self, name) for name in ("losses", "first_row", "guesses", "mask")},
             "width": self.width,
             "stopped": self.stopped,
         }
@@ -89,17 +99,20 @@ class Solution:
         return " ".join([*words, f"--guesses {self.guesses}", *width, "--time-limit inf"])
 
     def save(self, path: str | Path) -> None:
-        """Writes it as JSON, compressed if the name ends in `.gz`."""
+        """Writes it as JSON, compressed if the name ends in `.gz`. It replaces no file of another kind."""
+        check_outputs(strategy=path)
         fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
         content = {"format": _FORMAT, "game": "codebreaker", "command": self.command, **fields}
         text = json.dumps(content | {"rules": dataclasses.asdict(self.rules)}, separators=(",", ":")).encode() + b"\n"
-        write_atomically(path, gzip.compress(text, mtime=0) if Path(path).suffix == ".gz" else text)
+        write_atomically(path, gzip.compress(text, mtime=0) if Path(path).suffix.lower() == ".gz" else text)
 
     @classmethod
     def load(cls, path: str | Path) -> "Solution":
         """Reads a saved one, and checks its wins by playing it out."""
         solution = read_solution(path)
         try:
+            if solution.lower_bound > solution.total_rows:
+                raise InputError("its lower bound is above its total")
             if plant(new_tree(solution.rules), strategy_of(solution)) != solution.wins_by_rows:
                 raise InputError("it does not win as it says")
         except InputError as error:
@@ -109,31 +122,57 @@ class Solution:
 
 def read_solution(path: str | Path) -> Solution:
     """`Solution.load` without playing it out, which needs compiled code."""
+    stored = _stored_json(path)
     try:
-        stored = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        content = json.loads(gzip.decompress(stored) if stored.startswith(b"\x1f\x8b") else stored)
+        if any(stored.count(mark) > most for mark, most in _MOST_MARKS.items()):
+            raise ValueError
+        content = json.loads(stored)
         if (content["format"], content["game"]) != (_FORMAT, "codebreaker"):
             raise ValueError
         rules = Rules(**content["rules"])
+        guesses, mask, width, stopped = (content[name] for name in ("guesses", "mask", "width", "stopped"))
+        if guesses not in get_args(Guesses) or mask not in ("legal", "consistent") or stopped not in get_args(Stopped):
+            raise ValueError
+        refuse_too_large(rules, guesses)
         highest = (rules.colors + 1) ** rules.pegs - 2
         strategy = tuple(content["strategy"])
         if not all(type(code) is int and 0 <= code <= highest for code in strategy):
             raise ValueError
         return Solution(
             rules=rules,
-            wins_by_rows={int(rows): wins for rows, wins in content["wins_by_rows"].items()},
+            wins_by_rows={int(rows): whole_number("wins", wins, 1) for rows, wins in content["wins_by_rows"].items()},
             lower_bound=whole_number("lower_bound", content["lower_bound"], 1),
             strategy=strategy,
-            **{name: content[name] for name in ("guesses", "mask", "width", "stopped")},
+            guesses=guesses,
+            mask=mask,
+            width=None if width is None else whole_number("width", width, 1, MAX_WIDTH),
+            stopped=stopped,
         )
-    except (ValueError, KeyError, TypeError, AttributeError, OSError, EOFError, zlib.error):
-        raise InputError(f"{path} is damaged, or is not a strategy that this version's `solve` saved.") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise _damaged(path) from None
 
 
-def solution_of(solver: Solver, stopped: Any = None) -> Solution:
+def _stored_json(path: str | Path) -> bytes:
+    try:
+        with user_path(path).open("rb") as file:
+            stored = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if stored.startswith(b"\x1f\x8b") and len(stored) <= MAX_FILE_BYTES:
+        try:
+            stored = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(MAX_FILE_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise _damaged(path) from None
+    if len(stored) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is not a strategy: it holds more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    return stored
+
+
+def _damaged(path: str | Path) -> InputError:
+    return InputError(f"{path} is damaged, or is not a strategy that this version's `solve` saved.")
+
+
+def solution_of(solver: Solver, stopped: Stopped = None) -> Solution:
     """What a solver has found so far."""
     return Solution(
         **{name: getattr(solver, name) for name in ("rules", "guesses", "mask", "width", "lower_bound")},

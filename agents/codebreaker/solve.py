@@ -10,19 +10,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
-from cluegym.agents.codebreaker.solution import Solution, solution_of
+from cluegym.agents.codebreaker.solution import Solution, Stopped, solution_of
 from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH
 from cluegym.agents.codebreaker.solver.space import Guesses
 from cluegym.agents.codebreaker.solver.stages import Solver
 from cluegym.envs.catalog import env_id, settings_for
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.errors import InputError, unknown, whole_number
+from cluegym.envs.errors import InputError, brief, unknown, whole_number
 from cluegym.envs.machinery.threads import get_threads
 from cluegym.envs.system.files import check_outputs, write_atomically
 
 _REPORT_SECONDS = 0.1
 _MAX_THREADS = 64
-"""Each has working memory of its own, and a stage has only a few hundred parts."""
+"""More would not help: each thread needs memory of its own, and a stage has only a few hundred parts."""
+_ALL_SECRETS = "The solver weighs all the secrets, as a player must. Leave out `secrets`, which picks those to deal."
 
 
 class SolveProgress(NamedTuple):
@@ -36,11 +37,13 @@ class SolveProgress(NamedTuple):
 
 def code_breaker_settings(env: Any, options: Mapping[str, Any] | None) -> CodeBreakerSettings:
     """The settings for an id, a level, an env or its settings, with `options` as further env arguments."""
+    if (options or {}).get("secrets") is not None:
+        raise InputError(_ALL_SECRETS)
     is_name = isinstance(env, str)
     settings = settings_for(env, options) if is_name else getattr(getattr(env, "unwrapped", env), "settings", env)
     if not isinstance(settings, CodeBreakerSettings):
         raise InputError(
-            f"This is for Code Breaker only, not {env!r}. Choose from: easy, medium, hard, extreme, classic."
+            f"This is for Code Breaker only, not {brief(env)}. Choose from: easy, medium, hard, extreme, classic."
         )
     return settings if is_name else settings.replace(**options or {})
 
@@ -69,12 +72,14 @@ def solve(
     progress: called about ten times a second.
     """
     settings = code_breaker_settings(env, options)
+    if settings.arguments().get("secrets") is not None:
+        raise InputError(_ALL_SECRETS)
     if guesses not in get_args(Guesses):
         raise unknown("guesses", guesses, get_args(Guesses))
     width = None if width is None else whole_number("width", width, 1, MAX_WIDTH)
     seconds = math.inf if time_limit is None else time_limit
     if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not seconds > 0:
-        raise InputError(f"time_limit must be a number of seconds above 0, not {time_limit!r}.")
+        raise InputError(f"time_limit must be a number of seconds above 0, not {brief(time_limit)}.")
     check_outputs(json=json, strategy=save)
 
     solver = Solver(settings.rules, guesses, settings.mask, width, min(get_threads(), _MAX_THREADS))
@@ -88,9 +93,10 @@ def solve(
     return solution
 
 
-def _run(solver: Solver, seconds: float, progress: Callable[[SolveProgress], None] | None) -> str | None:
+def _run(solver: Solver, seconds: float, progress: Callable[[SolveProgress], None] | None) -> Stopped:
     """Runs the solver on another thread, since compiled code does not hear Ctrl-C. Returns why it was stopped."""
-    deadline, stopped = time.monotonic() + seconds, None
+    deadline = time.monotonic() + seconds
+    stopped: Stopped = None
     with ThreadPoolExecutor(1, "cluegym-solver") as pool:
         try:
             running = pool.submit(solver.run)

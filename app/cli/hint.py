@@ -15,7 +15,7 @@ def hint_command(
     level: Annotated[str, typer.Argument(metavar="LEVEL", help="easy, medium, hard, extreme, classic or an env id.")],
     rows: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ROW...", help='Each row played, with its exact and misplaced counts: "re ye _ = 1 1".'),
+        typer.Argument(metavar="ROW...", help='Each row played, with its clue: "re ye _ = 1 1" or "1122 = 1A1B".'),
     ] = None,
     option: Options = None,
     json: JsonFile = None,
@@ -24,7 +24,7 @@ def hint_command(
     from cluegym.agents.codebreaker.hints import hint
     from cluegym.envs.system.files import check_outputs, write_atomically
 
-    check_outputs(json=json)
+    check_outputs(hint=json)
     found = hint(level, rows or [], options=env_options(option))
     if json is not None:
         write_atomically(json, json_format.dumps(found.to_dict(), indent=2) + "\n")
@@ -37,9 +37,13 @@ def _parts(found: "Hint") -> list[Any]:
     from cluegym.evaluation.display.tables import table
 
     rules = found.rules
+    parts: list[Any] = [
+        f"Row {number}: {rules.row_text(move['guess'])} = {move['exact']} exact, {move['misplaced']} misplaced"
+        for number, move in enumerate(found.board, 1)
+    ]
     if found.won:
-        return [f"Won on row {rules.rows - found.rows_left}: {rules.row_text(found.secrets[0])}"]
-    parts: list[Any] = [f"Secrets left: {found.secrets_left:,} of {rules.secret_count:,}"]
+        return [*parts, f"Won on row {rules.rows - found.rows_left}: {rules.row_text(found.secrets[0])}"]
+    parts.append(f"Secrets left: {found.secrets_left:,} of {rules.secret_count:,}")
     if found.secrets_left <= LISTED_SECRETS:
         parts += [f"  {rules.row_text(secret)}" for secret in found.secrets]
     odds = [[COLOR_NAMES[color], *map(_percent, slots)] for color, slots in enumerate(found.odds.T)]

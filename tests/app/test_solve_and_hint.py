@@ -50,6 +50,19 @@ def test_hint_shows_the_secrets_left_their_odds_and_a_row(tmp_path):
     assert (written["secrets_left"], written["row"], written["odds"][0]) == (2, [1, 2, 0], [0, 0.5, 0.5, 0, 0])
 
 
+def test_hint_echoes_each_row_as_it_was_read():
+    output = run("hint", "classic", "1122 = 1A2B", "ry_b = 2B0W").output
+    assert output.startswith("Row 1: Re Re Ye Ye = 1 exact, 2 misplaced\nRow 2: Re Ye __ Bl = 2 exact, 0 misplaced\n")
+    assert run("hint", "easy", "123 = 3A").output.startswith("Row 1: Re Ye Bl = 3 exact, 0 misplaced\nWon on row 1")
+
+
+def test_a_hint_replaces_an_earlier_hint_but_not_a_strategy(tmp_path):
+    run("solve", "easy", "--save", tmp_path / "strategy.json")
+    codes = [run("hint", "easy", "--json", tmp_path / name).exit_code for name in ("a", "a", "strategy.json")]
+    assert codes == [0, 0, 2]
+    assert Solution.load(tmp_path / "strategy.json").total_rows == 196
+
+
 def test_hint_without_rows_gives_the_first_row():
     assert "Secrets left: 360 of 360" in (output := run("hint", "medium").output)
     assert "Best next row: Re Re Ye Bl" in output

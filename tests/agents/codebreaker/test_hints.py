@@ -50,6 +50,23 @@ def test_rows_are_read_as_people_type_them(typed):
     assert hint("easy", typed).to_dict() == hint("easy", ["re ye _ = 1 0"]).to_dict()
 
 
+@pytest.mark.parametrize("typed", ["1122 = 1 1", "re re ye ye = 1A1B"])
+def test_the_notations_of_mastermind_and_of_bulls_and_cows_leave_the_same_208_secrets(typed):
+    found = hint("classic", typed)
+    assert (found.secrets_left, found.board) == (208, [{"guess": [0, 0, 1, 1], "exact": 1, "misplaced": 1}])
+
+
+def test_writing_into_a_hint_changes_no_later_one():
+    before = hint("easy").to_dict()
+    hint("easy").secrets[:] = 100
+    assert hint("easy").to_dict() == before
+
+
+def test_a_hint_refuses_to_be_told_which_secrets_are_dealt():
+    with pytest.raises(InputError, match="Leave out `secrets`"):
+        hint("easy", options={"secrets": "test"})
+
+
 def test_a_game_that_is_over_has_no_next_row():
     won, lost = hint("easy", "re ye bl = 3 0"), hint("easy", "re ye bl = 1 0", options={"rows": 1})
     assert (won.won, won.row, won.secrets.tolist()) == (True, None, [[0, 1, 2]])

@@ -1,6 +1,7 @@
 import gzip
 import json
 import math
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -136,6 +137,12 @@ def test_a_saved_strategy_loads_as_it_was(tmp_path, name):
         lambda saved: saved | {"strategy": [*saved["strategy"], 0]},
         lambda saved: saved | {"strategy": [10**9, *saved["strategy"][1:]]},
         lambda saved: saved | {"wins_by_rows": {"1": 60}},
+        lambda saved: saved | {"wins_by_rows": {"1": "sixty"}},
+        lambda saved: saved | {"lower_bound": 197},
+        lambda saved: saved | {"guesses": ["all"]},
+        lambda saved: saved | {"mask": "Consistent "},
+        lambda saved: saved | {"width": "wide"},
+        lambda saved: saved | {"rules": {"pegs": 8, "colors": 6, "rows": 10, "max_repeats": 8}},
     ],
 )
 def test_a_damaged_strategy_file_is_refused(tmp_path, damage):
@@ -148,11 +155,64 @@ def test_a_damaged_strategy_file_is_refused(tmp_path, damage):
 
 
 @pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: gzip.compress(b" " * 2**20) * 1500, "limit of 16 MiB"),
+        (lambda: b"[" * 100_000, "not a strategy"),
+        (lambda: gzip.compress(b"[" + b"[]," * 5_000_000 + b"[]]", 1), "not a strategy"),
+        (lambda: gzip.compress(b"[" + b"1.5," * 4_000_000 + b"1]", 1), "not a strategy"),
+    ],
+    ids=["1.5 GB unpacked", "deep", "many lists", "many numbers"],
+)
+def test_a_file_that_would_fill_the_memory_is_refused_in_a_line_and_under_64_mb(tmp_path, content, message):
+    (tmp_path / "strategy").write_bytes(content())
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=message) as refusal:
+            Solution.load(tmp_path / "strategy")
+        assert tracemalloc.get_traced_memory()[1] < 2**26
+    finally:
+        tracemalloc.stop()
+    assert len(str(refusal.value)) < len(str(tmp_path)) + 100
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_strategy_that_an_editor_saved_again_loads_as_it_was(tmp_path, encoding):
+    path = tmp_path / "strategy.json"
+    solution = solve("easy", save=path)
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=4, sort_keys=True), encoding, newline="\r\n")
+    assert Solution.load(path) == solution
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    solution = solve("easy", save="~/strategy.json.gz", json="~/solved.json")
+    assert Solution.load("~/strategy.json.gz") == solution
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["solved.json", "strategy.json.gz"]
+
+
+def test_a_strategy_and_a_result_replace_their_own_kind_but_not_each_other(tmp_path):
+    strategy, result = tmp_path / "strategy.json", tmp_path / "result.json"
+    for _ in range(2):
+        solution = solve("easy", save=strategy, json=result)
+    before = strategy.read_bytes(), result.read_bytes()
+    for write in (
+        lambda: solve("easy", json=strategy),
+        lambda: solve("easy", save=result),
+        lambda: solution.save(result),
+    ):
+        with pytest.raises(InputError, match="it holds"):
+            write()
+    assert (strategy.read_bytes(), result.read_bytes()) == before
+
+
+@pytest.mark.parametrize(
     ("env", "arguments", "message"),
     [
         ("classic", {"options": {"pegs": 7, "colors": 7}}, "too large to solve"),
         ("davinci", {}, "Code Breaker only"),
         ("easy", {"guesses": "ful"}, "Did you mean 'full'"),
+        ("easy", {"options": {"secrets": "train"}}, "Leave out `secrets`"),
         ("easy", {"width": 0}, "width must be"),
         ("easy", {"time_limit": 0}, "time_limit must be"),
         ("easy", {"time_limit": math.nan}, "time_limit must be"),
