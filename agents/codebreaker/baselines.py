@@ -11,7 +11,10 @@ from cluegym.envs.codebreaker.view import CodeBreakerView
 
 
 class FirstAgent(Agent):
-    """Plays the lowest secret that is still possible. A begun row that none fits, it ends as the highest secret."""
+    """Plays the lowest secret that is still possible.
+
+    If someone else began the row and no possible secret starts that way, it takes the highest secret's other pegs.
+    """
 
     name = "first"
     deterministic = True

@@ -22,7 +22,8 @@ from cluegym.agents.codebreaker.solver.weighing import Scale
 from cluegym.agents.codebreaker.tree_agent import TreeAgent
 from cluegym.envs.codebreaker.rules import Rules
 
-_WIDTHS = (1, 4, EXACT)
+WIDTHS = (1, 4, EXACT)
+"""The searches to try in a position, one after another, until the budget runs out."""
 _BUDGET = SECOND * 3 // 4
 _MEMO_ENTRIES = 2**16
 
@@ -64,7 +65,7 @@ class StrategyAgent(TreeAgent):
             search.memo[:] = 0  # or the row would depend on which positions came before
         search.control["budget"] = _BUDGET
         bound = UNBOUNDED
-        for width in _WIDTHS:
+        for width in WIDTHS:
             search.control["width"] = width
             set_colors(search, rows_left, used)
             total = least_total(search, secrets, rows_left, bound)

@@ -36,7 +36,7 @@ class TreeAgent(Agent):
 
     @abstractmethod
     def _decide(self, tree: Tree, nodes: np.ndarray, possible_only: bool) -> None:
-        """Completes the row of each of these nodes. `possible_only`: it must be one that could be the secret."""
+        """Completes the row of each of these nodes. With `possible_only`, it must be a row that could be the secret."""
 
     def _new_tree(self, possible_only: bool) -> Tree:
         return new_tree(self.rules)
@@ -53,7 +53,7 @@ class TreeAgent(Agent):
             return view.actions_for(self._rows(board, view.settings.mask == "consistent"))
 
     def row_after(self, guesses: np.ndarray, clues: np.ndarray, possible_only: bool = False) -> np.ndarray:
-        """Its next row on one board that some secret fits: int8 of shapes (rows, pegs) and (rows, 2)."""
+        """Its next row on one board, given as int8 of shapes (rows, pegs) and (rows, 2). Some secret must fit it."""
         rows = np.vstack([guesses, np.zeros((1, self.rules.pegs), np.int8)])
         board = rows[None], clues[None], np.array([len(clues)], np.int32), np.zeros(1, np.int32)
         with self._lock:
@@ -63,14 +63,21 @@ class TreeAgent(Agent):
         if possible_only not in self._trees:
             self._trees[possible_only] = self._new_tree(possible_only)
         space, tree, games = space_of(self.rules, "full"), self._trees[possible_only], len(board[0])
+        guesses, clues, played, placed = map(_read_only, board)
         nodes, rows = np.empty(games, np.int64), np.empty((games, self.rules.pegs), np.int8)
-        while (undecided := walk(space, tree, *board, nodes, rows)) > 0:
+        while (undecided := walk(space, tree, guesses, clues, played, placed, nodes, rows)) > 0:
             waiting = np.unique(nodes[:undecided])
             self._decide(tree, waiting, possible_only)
             tree.nodes["decided"][waiting] = True
         if undecided == FULL:
             del self._trees[possible_only]
             for half in slice(games // 2), slice(games // 2, None):
-                guesses, clues, played, placed = (part[half] for part in board)
-                rows[half] = self._rows((guesses, clues, played, placed), possible_only)
+                rows[half] = self._rows((guesses[half], clues[half], played[half], placed[half]), possible_only)
         return rows
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """A kernel is compiled anew for each mix of read-only and writable arrays, so `walk` only gets the first kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from cluegym.agents.codebreaker.best import known_solution
-from cluegym.agents.codebreaker.solver.branch_and_bound import least_total, set_board
-from cluegym.agents.codebreaker.solver.memo import new_memo
-from cluegym.agents.codebreaker.solver.problem import EXACT, affordable_guesses, new_search, why_too_large
+from cluegym.agents.codebreaker.costs import PositionSolver
+from cluegym.agents.codebreaker.solver.problem import EXACT, affordable_guesses, why_too_large
 from cluegym.agents.codebreaker.solver.space import row_count
 from cluegym.envs.codebreaker.rules import Rules, plain_row
 from cluegym.envs.errors import InputError, whole_number
 
 _WIDE_UP_TO_PAIRS = 10**9
-"""At an unproven size, rows times secrets up to which positions are searched to width 4 rather than 1."""
+"""An unproven size with up to this many pairs of a row and a secret is searched to width 4, a larger one to 1."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class CostlyPosition:
-    """A blank is None."""
+    """A position in which a policy gives rows away. In its rows, a blank is None."""
 
     board: list[dict[str, Any]]
     """The `guess`, `exact` and `misplaced` of each row played."""
@@ -73,7 +72,7 @@ def explain(rules: Rules, guesses: np.ndarray, played: np.ndarray, top: int) -> 
     if reason := why_too_large(rules, affordable_guesses(rules)):
         raise InputError(f"Explaining needs the solver. {reason}")
     best = reference(rules)
-    review = _Review(rules, np.ascontiguousarray(guesses, np.int8), played, proven=best is not None and best.proven)
+    review = _Review(rules, np.require(guesses, np.int8, ["C", "W"]), played, proven=best is not None and best.proven)
     review.least_total(np.arange(rules.secret_count, dtype=np.uint32), 0)
     found = sorted(review.found, key=lambda each: (-each[0], each[1], each[2]))
     positions = [review.describe(*each) for each in found[:top]]
@@ -81,7 +80,7 @@ def explain(rules: Rules, guesses: np.ndarray, played: np.ndarray, top: int) -> 
 
 
 class _Review:
-    """Walks a policy's games from their ends back, so that its own row's total bounds each search."""
+    """Goes through a policy's games from their ends back, so that each search only has to beat the policy's row."""
 
     def __init__(self, rules: Rules, guesses: np.ndarray, played: np.ndarray, proven: bool) -> None:
         self.rules, self.guesses, self.proven = rules, guesses, proven
@@ -98,9 +97,9 @@ class _Review:
         self.played = played
 
         kind = affordable_guesses(rules)
-        self.search = new_search(rules, kind, new_memo(rules.secret_count**2 // 2))
+        self.solver = PositionSolver(rules, kind, rules.secret_count**2 // 2)
         is_small = row_count(rules, kind) * rules.secret_count <= _WIDE_UP_TO_PAIRS
-        self.search.control["width"] = EXACT if proven else 4 if is_small else 1
+        self.solver.search.control["width"] = EXACT if proven else 4 if is_small else 1
 
     def least_total(self, secrets: np.ndarray, played: int) -> int:
         """The least total found for the secrets that share a position. Notes the cost of it and of all after it."""
@@ -116,13 +115,9 @@ class _Review:
         total = count
         for clue in set(clues.tolist()) - {rules.pegs * (rules.pegs + 1)}:
             total += self.least_total(secrets[clues == clue], played + 1)
-        if total < 2 * count:  # nothing beats finding all the others on the next row
-            return total
-        rows_left = set_board(self.search, self.guesses[game, :played])
-        least = least_total(self.search, secrets, rows_left, total)
-        if least >= total:
-            return total
-        self.found.append((total - least, played, game, count, int(self.search.frames["best"][rows_left])))
+        least, best_code = self.solver.improve(self.guesses[game, :played], secrets, total)
+        if best_code is not None:
+            self.found.append((total - least, played, game, count, best_code))
         return least
 
     def describe(self, cost: int, played: int, game: int, secrets_left: int, best_code: int) -> CostlyPosition:
