@@ -1,5 +1,6 @@
 """Many games of one learner. Each game supplies a `Batch`; the Gymnasium and Stable-Baselines3 envs adapt it."""
 
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -9,12 +10,19 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from cluegym.envs.agent import View
-from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, unknown, whole_number
+from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputError, brief, unknown, whole_number
 from cluegym.envs.machinery.memory import empty_observations
 from cluegym.envs.machinery.streams import Seeds, seed_streams
 from cluegym.envs.settings import Settings
 
 MAX_BATCH_BYTES = 8 * 2**30
+_BYTES_PER_VALUE = 20
+"""For each value of an observation: 10 in the bounds of Gymnasium's batched space, 4 in the step being made, 4 in the
+last one, which the caller still holds, and a share of the last observations that an autoreset keeps."""
+_BYTES_PER_ACTION = 5
+"""The masks of those two steps, the last masks that their autoresets keep, and the new games'."""
+_BYTES_PER_GAME = 512
+"""Rewards, infos, seeds and the like."""
 
 
 class Step(NamedTuple):
@@ -24,10 +32,15 @@ class Step(NamedTuple):
     masks: np.ndarray
     rewards: np.ndarray
     scores: np.ndarray
-    """The rewards without shaping."""
+    """The rewards without shaping or penalties."""
     ended: np.ndarray
+    """Whether the episode is over, by the game's rules or by a limit on its steps."""
     infos: dict[str, tuple[np.ndarray, np.ndarray]]
     """For each info key but the mask: its values, and which games have it."""
+    truncated: np.ndarray | None = None
+    """Whether the episode has reached a limit on its steps. None in a batch without a limit."""
+    cut_short: np.ndarray | None = None
+    """Whether that limit alone ended it: Stable-Baselines3's "TimeLimit.truncated". None in a batch without one."""
 
 
 class Batch(ABC):
@@ -37,10 +50,11 @@ class Batch(ABC):
         self.settings = settings
         self.size = whole_number("num_envs", size, 1)
         self._has_warned = False
-        game_bytes = state_bytes + 4 * settings.layout.size + settings.action_count
+        game_bytes = state_bytes + _BYTES_PER_GAME
+        game_bytes += _BYTES_PER_VALUE * settings.layout.size + _BYTES_PER_ACTION * settings.action_count
         if self.size * game_bytes > MAX_BATCH_BYTES:
             raise InputError(
-                f"{self.size:,} such games need {self.size * game_bytes / 2**30:,.0f} GB, past a batch's limit of "
+                f"{brief(self.size)} games of {game_bytes / 2**10:,.1f} KB each are past a batch's limit of "
                 f"{MAX_BATCH_BYTES // 2**30} GB. Use at most {MAX_BATCH_BYTES // game_bytes:,}."
             )
         self.all_games = np.arange(self.size)
@@ -59,7 +73,7 @@ class Batch(ABC):
         """Plays one int64 action in each game.
 
         A finished game ignores its action: with `restart` it is dealt anew, and without, the step is refused.
-        A refused step changes no game.
+        A refused step changes no game. The batch may write to `actions`.
         """
 
     @abstractmethod
@@ -94,7 +108,10 @@ class Batch(ABC):
         games = np.flatnonzero(step.ended)
         last_observations = step.observations[games]
         self.start(games)
-        step.observations[games] = self.view(games).observations
+        view = self.view(games)
+        step.observations[games] = view.observations
+        if step.truncated is not None:
+            step.masks[games] = view.masks
         return games, last_observations
 
     def new_outputs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +137,7 @@ def refusal(settings: Settings, action: int, game: int | None = None) -> InputEr
     if 0 <= action < settings.action_count:
         return IllegalActionError(f"Action {action} ({settings.describe_action(action)}) is masked{where}.")
     return InputError(
-        f"Action {action}{where} is outside the space: actions run from 0 to {settings.action_count - 1}."
+        f"Action {brief(int(action))}{where} is outside the space: actions run from 0 to {settings.action_count - 1}."
     )
 
 
@@ -135,7 +152,7 @@ def warn_of_unknown_options(options: Mapping[str, Any] | None, known: Collection
     """An unknown option of `reset` is no error, because PettingZoo's tests of an env send one."""
     for name in options or ():
         if name not in known:
-            warnings.warn(f"{unknown('reset option', name, known)} It was ignored.", stacklevel=2)
+            warnings.warn(f"{unknown('reset option', name, known)} It was ignored.", stacklevel=_level_of_caller())
 
 
 def reset_needed() -> ResetNeeded:
@@ -147,5 +164,13 @@ def warn_of_forfeit() -> None:
         "A masked action forfeited the game. Choose among action_masks() or info['action_mask'], or pass "
         "on_illegal='raise' to find the cause.",
         IllegalActionWarning,
-        stacklevel=4,
+        stacklevel=_level_of_caller(),
     )
+
+
+def _level_of_caller() -> int:
+    """The `stacklevel` at which a warning points at the user's line, past the envs and their wrappers."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("cluegym.", "gymnasium.", "pettingzoo.")):
+        frame, level = frame.f_back, level + 1
+    return level

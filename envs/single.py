@@ -27,7 +27,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, Any]):
         self.observation_space = batch.settings.observation_space()
         self.action_space = gymnasium.spaces.Discrete(batch.settings.action_count)
         self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(render_mode, self.metadata)
         self._games = batch.all_games
         self._was_reset = False
 

@@ -13,6 +13,7 @@ from cluegym.envs.batch import Batch, Step, reset_needed
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.machinery.streams import Seeds
+from cluegym.envs.step_limit import StepLimit
 
 
 class BatchEnv(VectorEnv):
@@ -25,8 +26,15 @@ class BatchEnv(VectorEnv):
         super().__init_subclass__()
         cls.metadata = deepcopy(cls.metadata)
 
-    def __init__(self, batch: Batch, render_mode: str | None, autoreset_mode: str | AutoresetMode) -> None:
-        self.batch = batch
+    def __init__(
+        self,
+        batch: Batch,
+        render_mode: str | None,
+        autoreset_mode: str | AutoresetMode,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        is_unlimited = max_episode_steps is None or max_episode_steps == -1  # as `gymnasium.make` reads it
+        self.batch = batch if is_unlimited else StepLimit(batch, max_episode_steps)  # type: ignore[arg-type]
         self.settings = batch.settings
         self.num_envs = batch.size
         self.single_observation_space = batch.settings.observation_space()
@@ -36,7 +44,7 @@ class BatchEnv(VectorEnv):
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = deepcopy(self.metadata) | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(render_mode, self.metadata)
         self._was_reset = False
         self._every_game = np.ones(self.num_envs, np.bool_)
 
@@ -71,16 +79,18 @@ class BatchEnv(VectorEnv):
             infos |= _game_infos(step)
         if self.render_mode == "human":
             self.render()
-        return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, np.bool_), infos
+        if step.truncated is None or step.cut_short is None:
+            return step.observations, step.rewards, step.ended, np.zeros(self.num_envs, np.bool_), infos
+        return step.observations, step.rewards, step.ended & ~step.cut_short, step.truncated, infos
 
     def _mask_info(self, masks: np.ndarray) -> dict[str, Any]:
         return {"action_mask": masks, "_action_mask": self._every_game.copy()}
 
     def _restart_finished(self, step: Step) -> dict[str, Any]:
+        masks = {"action_mask": step.masks.copy(), "_action_mask": step.ended.copy()}
         last_observations = np.full(self.num_envs, None, object)
         for game, observation in zip(*self.batch.restart_finished(step), strict=True):
             last_observations[game] = observation
-        masks = {"action_mask": step.masks.copy(), "_action_mask": step.ended.copy()}
         return {
             "final_obs": last_observations,
             "_final_obs": step.ended.copy(),

@@ -16,11 +16,14 @@ from cluegym.envs.codebreaker.rules import plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
 from cluegym.envs.display.rendering import draw_position
+from cluegym.envs.episodes import EpisodeIds
+from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.machinery.streams import fresh_seed, seed_streams
 from cluegym.envs.machinery.threads import run_split
 
-STEP, _FIRST_REFUSED = Direct(kernels.step_games), Direct(kernels.first_refused)
+STEP = Direct(kernels.step_games)
+_FIRST_REFUSED, _REPLACE_MASKED = Direct(kernels.first_refused), Direct(kernels.replace_masked)
 
 
 class CodeBreakerBatch(Batch):
@@ -28,18 +31,21 @@ class CodeBreakerBatch(Batch):
 
     def __init__(self, settings: CodeBreakerSettings, size: int) -> None:
         lookups = lookups_of(settings.rules)
-        super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes)
-        sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
         summary_size = settings.layout.slices["secrets"].stop if settings.observation == "belief" else 0
+        super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes + 4 * summary_size)
+        sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
         summaries = np.zeros((self.size, summary_size), np.float32)
         self.known = Known(_setup_of(settings), lookups, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
+        self.pool = settings.secret_pool
+        self._episodes = EpisodeIds(self.size)
+        self._players_settings = settings if settings.secrets is None else settings.replace(secrets=None)
         self._grain = thread_grain(settings)
         seed_streams(self.streams, fresh_seed())
 
     def __getstate__(self) -> dict[str, Any]:
-        """The lookups are shared and can be large, so a copy looks them up again."""
-        return self.__dict__ | {"known": (self.known.boards, self.known.sets, self.known.summaries)}
+        """The lookups and the pool are shared and can be large, so a copy looks them up again."""
+        return self.__dict__ | {"known": (self.known.boards, self.known.sets, self.known.summaries), "pool": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -47,6 +53,7 @@ class CodeBreakerBatch(Batch):
         # numba knows a struct's type by identity, and is slow to match an unpickled equal.
         boards, sets, self.hidden = boards.copy().view(BOARD), sets.copy().view(CHUNK), self.hidden.copy().view(HIDDEN)
         self.known = Known(_setup_of(self.settings), lookups_of(self.settings.rules), boards, sets, summaries.copy())
+        self.pool = self.settings.secret_pool
 
     @property
     def streams(self) -> np.ndarray:
@@ -60,44 +67,81 @@ class CodeBreakerBatch(Batch):
         warn_of_unknown_options(options, ["secret"])
         secret = (options or {}).get("secret")
         index = ANY_SECRET if secret is None else self.settings.rules.secret_index(secret)
-        self.start_with(games, np.full(len(games), index))
+        kernels.start_games(self.known, self.hidden, self.pool, games, np.full(len(games), index))
 
     def start_with(self, games: np.ndarray, secrets: np.ndarray) -> None:
         """Starts these games with the secrets at these indices of `rules.secrets`."""
-        kernels.start_games(self.known, self.hidden, games, secrets)
+        games, secrets = self._paired(games, secrets)
+        if len(secrets) and not 0 <= secrets.min() <= secrets.max() < self.settings.rules.secret_count:
+            raise InputError(f"The indices of secrets run from 0 to {self.settings.rules.secret_count - 1}.")
+        kernels.start_games(self.known, self.hidden, self.pool, games, secrets)
 
-    def first_refused(self, games: np.ndarray, actions: np.ndarray) -> int | None:
-        """The index of the first of these actions that must raise an error, if any must."""
-        index = kernels.first_refused(self.known, games, actions, False)
+    def _paired(self, games: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Copies that compiled code can trust: games of this batch, and an int64 for each."""
+        if np.shape(numbers) != (len(games),):
+            raise InputError(f"Give one number for each of the {len(games)} games, not shape {np.shape(numbers)}.")
+        return self.all_games[games], np.array(numbers, np.int64)
+
+    def first_refused(self, games: np.ndarray, actions: np.ndarray, masked_too: bool = False) -> int | None:
+        """The index of the first of these actions that `play` would refuse, if any. With `masked_too`, that is any
+        masked action, whatever `on_illegal` says."""
+        masked_too = masked_too or self.settings.on_illegal == "raise"
+        index = _FIRST_REFUSED.call(self.known, *self._paired(games, actions), True, masked_too)
         return None if index == kernels.NONE_REFUSED else index
 
-    def play(self, games: np.ndarray, actions: np.ndarray) -> None:
-        """Plays allowed actions, in some games only, and shows nothing."""
+    def play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Plays an action in each of some live games, and shows nothing. Returns which of the actions were masked.
+
+        `on_illegal` says what a masked action does. A refused call changes no game.
+        """
+        games, actions = self._paired(games, actions)
+        replaced = self.settle(games, actions, restart=False)
         run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions)
+        return self.boards["forfeited"][games] if replaced is None else replaced
+
+    def settle(self, games: np.ndarray, actions: np.ndarray, restart: bool) -> np.ndarray | None:
+        """Raises for an action that is refused. Under `on_illegal="random"` it then replaces the masked actions in
+        place, and returns which they were."""
+        index = _FIRST_REFUSED.call(self.known, games, actions, not restart, self.settings.on_illegal == "raise")
+        if index != kernels.NONE_REFUSED:
+            if not self.boards["live"][games[index]]:
+                raise reset_needed()
+            raise refusal(self.settings, actions[index], games[index] if self.size > 1 else None)
+        if self.settings.on_illegal != "random":
+            return None
+        replaced = np.empty(len(games), np.bool_)
+        _REPLACE_MASKED.call(self.known, self.hidden, games, actions, replaced)
+        return replaced
 
     def new_outcomes(self) -> kernels.Outcomes:
         flags, clues = np.empty((4, self.size), np.bool_), np.empty((2, self.size), np.int64)
         secrets = np.zeros((self.size, self.settings.pegs), np.int8)
-        return kernels.Outcomes(flags, clues, np.empty((2, self.size)), secrets)
+        return kernels.Outcomes(flags, clues, np.empty((3, self.size)), secrets)
 
     def step(self, actions: np.ndarray, restart: bool) -> Step:
-        game = _FIRST_REFUSED.call(self.known, self.all_games, actions, restart)
-        if game != kernels.NONE_REFUSED:
-            raise refusal(self.settings, actions[game], game) if self.boards["live"][game] else reset_needed()
+        replaced = self.settle(self.all_games, actions, restart)
         observations, masks = self.new_outputs()
         flags, clues, rewards, secrets = outcomes = self.new_outcomes()
         outputs = observations.ravel(), masks.ravel(), outcomes
-        run_split(STEP.call, self.size, self._grain, self.known, self.hidden, actions, *outputs)
+        run_split(STEP.call, self.size, self._grain, self.known, self.hidden, self.pool, actions, *outputs)
         row_played, ended, forfeited = flags[kernels.ROW_PLAYED], flags[kernels.ENDED], flags[kernels.FORFEITED]
-        infos = {"exact": (clues[0], row_played), "misplaced": (clues[1], row_played)}
-        infos["is_success"], infos["secret"] = (flags[kernels.WON], ended), (secrets, ended)
-        if np.count_nonzero(forfeited):
+        infos = {
+            "exact": (clues[0], row_played),
+            "misplaced": (clues[1], row_played),
+            "is_success": (flags[kernels.WON], ended),
+            "secret": (secrets, ended),
+            "score": (rewards[kernels.FINAL_SCORE], ended),
+        }
+        if replaced is not None:
+            rewards[kernels.SHAPED] -= self.settings.illegal_penalty * replaced
+            infos["illegal_action"] = replaced, replaced
+        elif np.count_nonzero(forfeited):
             self.warn_of_forfeit()
             infos["illegal_action"] = forfeited, forfeited
-        return Step(observations, masks, rewards[0], rewards[1], ended, infos)
+        return Step(observations, masks, rewards[kernels.SHAPED], rewards[kernels.UNSHAPED], ended, infos)
 
     def view(self, games: np.ndarray) -> CodeBreakerView:
-        return CodeBreakerView(self.settings, self.known, games)
+        return CodeBreakerView(self._players_settings, self.known, self.all_games[games], self._episodes)
 
     def secret(self, game: int) -> np.ndarray:
         return self.settings.rules.secrets[self.hidden["secret"][game]].copy()
@@ -129,7 +173,6 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
         "row_actions": settings.action_mode == "row",
         "history": settings.observation == "history",
         "consistent": settings.mask == "consistent",
-        "forfeits": settings.on_illegal == "forfeit",
         "action_count": settings.action_count,
         "shaping": SHAPINGS.index(settings.shaping),
         "shaping_scale": settings.shaping_scale,

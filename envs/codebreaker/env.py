@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.codebreaker.batch import STEP, CodeBreakerBatch
+from cluegym.envs.codebreaker.core.kernels import FINAL_SCORE, SHAPED
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
@@ -34,14 +35,14 @@ class CodeBreakerEnv(SingleEnv):
         settings = CodeBreakerSettings.from_arguments(arguments, ("render_mode",))
         super().__init__(CodeBreakerBatch(settings, 1), render_mode)
         self._observation_size, self._action_count = settings.layout.size, settings.action_count
-        self._raises = settings.on_illegal == "raise"
+        self._forfeits = settings.on_illegal == "forfeit"
         self._actions, self._outcomes = np.zeros(1, np.int64), self.batch.new_outcomes()
         self._is_live = False
 
     def _advance(self) -> tuple[np.ndarray, np.ndarray]:
         batch = self.batch
         observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
-        STEP.call(batch.known, batch.hidden, self._actions, observation, mask, self._outcomes, 0, 1)
+        STEP.call(batch.known, batch.hidden, batch.pool, self._actions, observation, mask, self._outcomes, 0, 1)
         return observation, mask
 
     def reset(
@@ -64,23 +65,27 @@ class CodeBreakerEnv(SingleEnv):
         if not 0 <= action < self._action_count:
             raise refusal(self.settings, action)
         self._actions[0] = action
-        if self._raises and self.batch.first_refused(self._games, self._actions) is not None:
-            raise refusal(self.settings, action)
+        replaced = None if self._forfeits else self.batch.settle(self._games, self._actions, restart=False)
         observation, mask = self._advance()
         flags, clues, rewards, secrets = self._outcomes
         row_played, ended, won, forfeited = flags.tobytes()
         info: dict[str, Any] = {"action_mask": mask}
+        reward = rewards.item(SHAPED)
+        if replaced is not None and replaced[0]:
+            info["illegal_action"] = True
+            reward -= self.settings.illegal_penalty
         if row_played:
             info["exact"], info["misplaced"] = clues.item(0), clues.item(1)
         if ended:
             self._is_live = False
             info["is_success"], info["secret"] = bool(won), secrets[0].tolist()
+            info["score"] = rewards.item(FINAL_SCORE)
             if forfeited:
                 info["illegal_action"] = True
                 self.batch.warn_of_forfeit()
         if self.render_mode == "human":
             self.render()
-        return observation, rewards.item(0), bool(ended), False, info
+        return observation, reward, bool(ended), False, info
 
 
 class CodeBreakerVectorEnv(BatchEnv):
@@ -91,7 +96,8 @@ class CodeBreakerVectorEnv(BatchEnv):
         num_envs: int = 1,
         render_mode: str | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
-        settings = CodeBreakerSettings.from_arguments(arguments, ("render_mode", "autoreset_mode"))
-        super().__init__(CodeBreakerBatch(settings, num_envs), render_mode, autoreset_mode)
+        settings = CodeBreakerSettings.from_arguments(arguments, ("render_mode", "autoreset_mode", "max_episode_steps"))
+        super().__init__(CodeBreakerBatch(settings, num_envs), render_mode, autoreset_mode, max_episode_steps)

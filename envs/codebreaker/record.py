@@ -1,7 +1,7 @@
 """Game records: writing one from a position, and replaying one through the engine."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.errors import InputError, brief, whole_number
 
 FORMAT = 1
 
@@ -27,6 +27,7 @@ def record_of(position: Position, agent: str) -> dict[str, Any]:
         "secret": position.secret,
         "moves": moves,
         "won": position.won,
+        **({"forfeited": True} if position.forfeited else {}),
     }
 
 
@@ -48,10 +49,14 @@ def replay(record: Mapping[str, Any], reveal: bool = False) -> list[Position]:
         try:
             _replay_move(batch, move)
         except InputError as error:
-            raise InputError(f"Move {index + 1} of the record, {move!r}: {error}") from None
+            raise InputError(f"Move {index + 1} of the record, {brief(move)}: {error}") from None
         positions.append(batch.position(0, reveal))
+    if record.get("forfeited") == 1:  # pandas writes true back as 1.0
+        if positions[-1].over:
+            raise InputError("The record has 'forfeited': true, but its moves end the game.")
+        positions[-1] = replace(batch.position(0, reveal=True), over=True, forfeited=True)
     if record.get("won", positions[-1].won) != positions[-1].won:
-        raise InputError(f"The record has 'won': {record['won']!r}, but its moves give {positions[-1].won!r}.")
+        raise InputError(f"The record has 'won': {brief(record['won'])}, but its moves give {positions[-1].won!r}.")
     return positions
 
 
@@ -65,7 +70,7 @@ def play_row(batch: CodeBreakerBatch, row: Any) -> None:
     pegs = [rules.colors if peg is None else whole_number("Each color", peg, 0, rules.colors - 1) for peg in row]
     before = batch.boards.copy(), batch.known.sets.copy(), batch.hidden.copy()
     for peg in np.array(pegs)[:, None]:
-        if batch.first_refused(games, peg) is not None:
+        if batch.first_refused(games, peg, masked_too=True) is not None:
             batch.boards[:], batch.known.sets[:], batch.hidden[:] = before
             is_last = batch.boards["played"][0] == rules.rows - 1
             raise InputError("The last row must be full." if is_last else "A row needs at least one peg.")

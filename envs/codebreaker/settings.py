@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
+
 from cluegym.envs.codebreaker.core.layout import layout_of
+from cluegym.envs.codebreaker.pools import Secrets, plain_secrets, pool_of
 from cluegym.envs.codebreaker.rules import MAX_PEGS, Rules
 from cluegym.envs.errors import InputError
 from cluegym.envs.parts import Layout
@@ -28,11 +31,16 @@ class CodeBreakerSettings(Settings):
     shaping: Literal[None, "information", "expected"] = None
     shaping_scale: float = 1.0
     """Multiplies the shaping."""
+    secrets: Secrets = None
+    """The secrets to deal from: "train", "test" or a list. None is all of them."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in self.rule_fields:
             self._normalize(name, getattr(self.rules, name))
+        self._normalize("secrets", plain_secrets(self.rules, self.secrets))
+        if self.secrets is not None:
+            pool_of(self.rules, self.secrets)  # refuses a bad list now, and not at the first deal
         if self.action_count > MAX_ROW_ACTIONS:
             raise InputError(
                 f"action_mode='row' has {self.action_count:,} actions at this size, past the limit of "
@@ -42,6 +50,11 @@ class CodeBreakerSettings(Settings):
     @cached_property
     def rules(self) -> Rules:
         return Rules(self.pegs, self.colors, self.rows, self.max_repeats)
+
+    @property
+    def secret_pool(self) -> np.ndarray:
+        """The secrets that are dealt, as read-only int64 indices into `rules.secrets`."""
+        return pool_of(self.rules, self.secrets)
 
     @cached_property
     def layout(self) -> Layout:

@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from cluegym.envs.agent import View
+from cluegym.envs.batch import read_only
 from cluegym.envs.codebreaker.core import kernels
 from cluegym.envs.codebreaker.core.arrays import Known
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.episodes import EpisodeIds
+from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.threads import run_split
 
 
@@ -17,15 +20,22 @@ def thread_grain(settings: CodeBreakerSettings) -> int:
 
 
 class CodeBreakerView(View):
-    """Besides observations and masks, the board of each game. A blank is the number `colors`."""
+    """Besides observations and masks, the board of each game. A blank is the number `colors`.
+
+    The board's arrays are read-only, since agents pass them on to compiled code.
+    """
 
     settings: CodeBreakerSettings
 
-    def __init__(self, settings: CodeBreakerSettings, known: Known, games: np.ndarray) -> None:
+    def __init__(self, settings: CodeBreakerSettings, known: Known, games: np.ndarray, episodes: EpisodeIds) -> None:
         self.settings = settings
         self._known = known
         self._games = games
-        self.noise = known.boards["noise"][games]
+        self._episodes = episodes
+        self.noise = self._field("noise")
+
+    def _field(self, name: str) -> np.ndarray:
+        return read_only(self._known.boards[name][self._games])
 
     def _show(self, observation_size: int, mask_size: int) -> tuple[np.ndarray, np.ndarray]:
         outputs = np.empty((len(self), observation_size), np.float32), np.empty((len(self), mask_size), np.int8)
@@ -41,35 +51,50 @@ class CodeBreakerView(View):
         return self._show(0, self.settings.action_count)[1]
 
     @cached_property
+    def episodes(self) -> np.ndarray:
+        """A deal only clears `has_id`, so that a step pays nothing for ids that no agent reads."""
+        has_id = self._known.boards["has_id"]
+        if len(new := self._games[~has_id[self._games]]):
+            self._episodes.renew(new)
+            has_id[new] = True
+        return read_only(self._episodes.ids[self._games, 0])
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return read_only((self.played + self.placed == 0) & ~self._field("forfeited"))
+
+    @cached_property
     def played(self) -> np.ndarray:
         """How many rows each game has finished."""
-        return self._known.boards["played"][self._games]
+        return self._field("played")
 
     @cached_property
     def placed(self) -> np.ndarray:
         """How many slots of the row in progress are filled."""
-        return self._known.boards["placed"][self._games]
+        return self._field("placed")
 
     @cached_property
     def guesses(self) -> np.ndarray:
         """int8, shape (games, most rows played + 1, pegs). Row `played` is in progress; ignore what is not placed."""
         rows = self._known.boards["guesses"][self._games, : self.played.max(initial=0) + 1, : self.settings.pegs]
-        return np.ascontiguousarray(rows)
+        return read_only(np.ascontiguousarray(rows))
 
     @cached_property
     def clues(self) -> np.ndarray:
         """int8, shape (games, most rows played, 2): exact and misplaced. Ignore the rows not played."""
-        return np.ascontiguousarray(self._known.boards["clues"][self._games, : self.played.max(initial=0)])
+        clues = self._known.boards["clues"][self._games, : self.played.max(initial=0)]
+        return read_only(np.ascontiguousarray(clues))
 
     @cached_property
     def secrets_left(self) -> np.ndarray:
-        return self._known.boards["survivor_count"][self._games]
+        return self._field("survivor_count")
 
     def possible_secrets(self, fractions: np.ndarray) -> np.ndarray:
         """For each game, an index into `rules.secrets`: the one that far through the secrets that are still
         possible and begin with the row in progress, lowest first. -1 if there is none."""
-        secrets = np.empty(len(self), np.int64)
-        kernels.pick_matching(self._known, self._games, np.array(fractions, np.float64), secrets)
+        fractions, secrets = np.array(fractions, np.float64), np.empty(len(self), np.int64)
+        if fractions.shape != secrets.shape or not kernels.pick_matching(self._known, self._games, fractions, secrets):
+            raise InputError(f"Give {len(self)} fractions, one for each game, each at least 0 and less than 1.")
         return secrets
 
     def actions_for(self, rows: np.ndarray) -> np.ndarray:

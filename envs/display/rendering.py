@@ -1,6 +1,6 @@
 """The render modes that every env offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
@@ -20,18 +20,19 @@ def draw_position(game: str, position: Any, mode: str) -> str | np.ndarray:
 
 
 class Renderer:
-    def __init__(self, mode: str | None) -> None:
+    def __init__(self, mode: str | None, metadata: Mapping[str, Any] = RENDER_METADATA) -> None:
         if mode is not None and mode not in RENDER_METADATA["render_modes"]:
             raise unknown("render_mode", mode, RENDER_METADATA["render_modes"])
         self.mode = mode
-        self._window = Window(RENDER_METADATA["render_fps"])
+        self._window = Window()
+        self._metadata = metadata
 
     def render(self, draw: Callable[[str], Any]) -> Any:
         """What an env's `render` returns, given its way to draw for "ansi" and for "rgb_array"."""
         if self.mode is None:
             gymnasium.logger.warn("render() needs a render_mode: pass one when you make the env.")
         elif self.mode == "human":
-            self._window.show(draw)
+            self._window.show(draw, 1 / self._metadata["render_fps"])
         else:
             return draw(self.mode)
         return None

@@ -8,8 +8,7 @@ from typing import Any
 class Window:
     """Opens at the first picture. Once the user has closed it, it stays closed."""
 
-    def __init__(self, frames_per_second: float) -> None:
-        self._interval = 1 / frames_per_second
+    def __init__(self) -> None:
         self._root: Any = None
         self._label: Any = None
         self._is_gone = False
@@ -19,8 +18,8 @@ class Window:
         """A copy of an env opens a window of its own."""
         return self.__dict__ | {"_root": None, "_label": None}
 
-    def show(self, draw: Callable[[str], Any]) -> None:
-        """Shows a picture for the length of one frame. With no screen it prints the text instead."""
+    def show(self, draw: Callable[[str], Any], seconds: float) -> None:
+        """Shows a picture for so many seconds. With no screen it prints the text instead."""
         if self._is_gone:
             return
         if self._root is None and self._has_screen:
@@ -35,7 +34,7 @@ class Window:
         image = tkinter.PhotoImage(master=self._root, data=header + pixels.tobytes(), format="ppm")
         self._label.configure(image=image)
         self._label.image = image  # Tk keeps no reference
-        due = time.monotonic() + self._interval
+        due = time.monotonic() + seconds
         while self._root is not None and time.monotonic() < due:
             self._root.update()
             time.sleep(0.01)

@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+import tracemalloc
 
 import gymnasium
 import numpy as np
@@ -11,11 +12,14 @@ from gymnasium.vector import AutoresetMode
 
 import cluegym
 from cluegym import IllegalActionError, InputError
+from cluegym.envs.batch import MAX_BATCH_BYTES
 from cluegym.envs.machinery.threads import limited_to, run_split
 
 VARIANTS = [
     ("CodeBreaker-Easy-v0", {"rows": 3, "shaping": "information"}),
     ("CodeBreaker-Easy-v0", {"action_mode": "row", "mask": "consistent", "observation": "history"}),
+    ("CodeBreaker-Easy-v0", {"rows": 3, "secrets": "test", "max_episode_steps": 9}),
+    ("CodeBreaker-Easy-v0", {"action_mode": "row", "mask": "consistent", "max_episode_steps": 3}),
     ("Davinci-v0", {}),
 ]
 
@@ -48,7 +52,7 @@ def test_the_native_batch_plays_like_single_envs_side_by_side(env_id, options, m
     assert native.metadata["autoreset_mode"] is mode
     assert (native.observation_space, native.action_space) == (singles.observation_space, singles.action_space)
     ours, theirs = play(native, 60, seed=11), play(singles, 60, seed=11)
-    assert sum(step[2].sum() for step in ours[1:]) > 10
+    assert sum((step[2] | step[3]).sum() for step in ours[1:]) > 10
     for (*arrays, infos), (*their_arrays, their_infos) in zip(ours, theirs, strict=True):
         assert data_equivalence(arrays, their_arrays, exact=True)
         assert [present(infos, game) for game in range(5)] == [present(their_infos, game) for game in range(5)]
@@ -110,6 +114,56 @@ def test_kept_arrays_and_copies_of_a_batch_are_apart_from_it(env_id, options):
 def test_a_batch_past_the_memory_limit_is_refused():
     with pytest.raises(InputError, match="past a batch's limit of 8 GB"):
         gymnasium.make_vec("CodeBreaker-Extreme-v0", 10**6)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        ("CodeBreaker-Hard-v0", {"observation": "history"}),
+        ("CodeBreaker-Hard-v0", {}),
+        ("CodeBreaker-Medium-v0", {"action_mode": "row", "rows": 1, "on_illegal": "random"}),
+        ("Davinci-v0", {}),
+    ],
+)
+def test_the_memory_limit_counts_what_a_batch_takes(env_id, options):
+    with pytest.raises(InputError) as refusal:
+        gymnasium.make_vec(env_id, 10**9, **options)
+    counted = MAX_BATCH_BYTES / int(str(refusal.value).split()[-1].strip(".").replace(",", ""))
+
+    def peak(size):
+        tracemalloc.start()
+        envs = gymnasium.make_vec(env_id, size, autoreset_mode="SameStep", **options)
+        held = envs.reset(seed=0)
+        for _ in range(3):
+            held = envs.step(held[-1]["action_mask"].argmax(1))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # loads the kernels
+    assert 0.7 < peak(500) / 500 / counted <= 1
+
+
+def test_a_truncated_game_waits_for_its_reset_without_autoreset():
+    envs = gymnasium.make_vec("CodeBreaker-Easy-v0", 2, autoreset_mode="Disabled", max_episode_steps=1)
+    envs.reset(seed=0)
+    assert [each.tolist() for each in envs.step([0, 0])[2:4]] == [[False, False], [True, True]]
+    with pytest.raises(ResetNeeded):
+        envs.step([0, 0])
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_numpy_seed_seeds_like_an_int(make):
+    envs = [make("CodeBreaker-Easy-v0"), make("CodeBreaker-Easy-v0")]
+    envs[0].reset(seed=5), envs[1].reset(seed=np.int64(5))
+    assert envs[0].np_random.random() == envs[1].np_random.random()
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_no_two_envs_or_classes_share_their_metadata(make):
+    envs = [make(env_id) for env_id in ("CodeBreaker-Easy-v0", "CodeBreaker-Easy-v0", "Davinci-v0")]
+    holders = [*envs, type(envs[0]), type(envs[2])]
+    assert len({id(holder.metadata["render_modes"]) for holder in holders}) == len(holders)
 
 
 def threaded_checksum(answers):

@@ -12,7 +12,7 @@ from cluegym.envs.machinery.wide import WIDE_WORDS
 SETUP = np.dtype(
     [
         *((name, np.int64) for name in ("pegs", "colors", "rows", "max_repeats", "secret_count")),
-        *((name, np.bool_) for name in ("row_actions", "history", "consistent", "forfeits")),
+        *((name, np.bool_) for name in ("row_actions", "history", "consistent")),
         ("action_count", np.int64),
         ("shaping", np.int64),
         ("shaping_scale", np.float64),
@@ -29,13 +29,14 @@ BOARD = np.dtype(
         ("won", np.bool_),
         ("forfeited", np.bool_),
         ("summarized", np.bool_),
+        ("has_id", np.bool_),  # whether this game has got its episode id, which it does when a view first asks
         ("played", np.int32),  # finished rows
         ("placed", np.int32),  # slots filled in the row in progress, which is guesses[played]
         ("survivor_count", np.int32),
         ("survivor_chunks", np.int32),
         ("matching_count", np.int32),
         ("matching_chunks", np.int32),
-        ("expected_rows", np.float64),  # of the last row played, under shaping="expected"
+        ("last_row", np.uint64, 2),  # as `pack_row` packs it
         ("noise", np.uint64),  # for the agent's next choice
         ("guesses", np.int8, (MAX_ROWS + 1, MAX_PEGS)),
         ("clues", np.int8, (MAX_ROWS, 2)),

@@ -23,13 +23,16 @@ _CLUE_WORDS = MAX_CLUES * WIDE_WORDS
 
 @returns_view
 def survivors_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
-    """Before the first clue, all games share one set."""
-    return lookups.everything if board.played == 0 else sets[SURVIVORS][: board.survivor_chunks]
+    """Until a clue rules a secret out, all games share one set."""
+    return (
+        lookups.everything if board.survivor_count == len(lookups.packed) else sets[SURVIVORS][: board.survivor_chunks]
+    )
 
 
 @returns_view
 def matching_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
-    return survivors_of(lookups, board, sets) if board.placed == 0 else sets[MATCHING][: board.matching_chunks]
+    is_all = board.matching_count == board.survivor_count
+    return survivors_of(lookups, board, sets) if is_all else sets[MATCHING][: board.matching_chunks]
 
 
 @inlined
@@ -90,10 +93,10 @@ def count_by_clue(
 
 
 @inlined
-def apply_clue(
-    lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.uint64, counts: np.uint64, exact: int, misplaced: int
-) -> None:
-    """Keeps the survivors that would give a packed row this clue."""
+def apply_clue(lookups: Lookups, board: Struct, sets: np.ndarray) -> None:
+    """Keeps the survivors that would give the row just played the clue that it got."""
+    slots, counts = board.last_row[0], board.last_row[1]
+    exact, misplaced = board.clues[board.played - 1, 0], board.clues[board.played - 1, 1]
     source, target = survivors_of(lookups, board, sets), sets[SURVIVORS]
     chunks = total = 0
     for place in range(len(source)):
@@ -110,11 +113,11 @@ def apply_clue(
 
 @inlined
 def apply_peg(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, color: int) -> None:
-    """Keeps the matching secrets that have this color in the next slot. None has a blank."""
+    """Keeps the matching secrets that have the color just placed in that slot. None has a blank."""
     chunks = total = 0
     if color < setup.colors and board.matching_count:
         source, target = matching_of(lookups, board, sets), sets[MATCHING]
-        plane = lookups.planes[0, board.placed * setup.colors + color]
+        plane = lookups.planes[0, (board.placed - 1) * setup.colors + color]
         for place in range(len(source)):
             index = source[place].index
             count = _keep(target[chunks], index, load_wide(source[place].bits) & load_wide(plane[np.uint64(index)]))

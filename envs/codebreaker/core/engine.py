@@ -3,8 +3,7 @@
 import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import Lookups
-from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, has_match, matching_of, survivors_of
-from cluegym.envs.codebreaker.core.shaping import EXPECTED, expected_rows_to_go
+from cluegym.envs.codebreaker.core.beliefs import has_match, matching_of, nth_secret, survivors_of
 from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_of, pack_row
 from cluegym.envs.machinery.bits import lowest_bit, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined, inner
@@ -15,14 +14,14 @@ ANY_SECRET = -1
 
 
 @inlined
-def start_game(setup: Struct, board: Struct, hidden: Struct, secret: int) -> None:
-    """Starts a game with the secret of this index, or with a random one for `ANY_SECRET`."""
-    drawn = next_below(hidden.stream, setup.secret_count)
+def start_game(setup: Struct, board: Struct, hidden: Struct, pool: np.ndarray, secret: int) -> None:
+    """Starts a game with the secret of this index, or for `ANY_SECRET` with a random one of the pool."""
+    drawn = pool[next_below(hidden.stream, len(pool))]
     hidden.secret = drawn if secret == ANY_SECRET else secret
     hidden.noise_stream[0] = next_noise(hidden.stream)
     board.noise = next_noise(hidden.noise_stream)
     board.live = True
-    board.won = board.forfeited = board.summarized = False
+    board.won = board.forfeited = board.summarized = board.has_id = False
     board.played = board.placed = 0
     board.survivor_count = board.matching_count = setup.secret_count
 
@@ -76,6 +75,26 @@ def is_allowed(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray,
     return action < setup.colors or _may_leave_blank(setup, board)
 
 
+@inlined
+def _row_action(setup: Struct, lookups: Lookups, secret: int) -> int:
+    slots, action = lookups.packed[secret, 0], 0
+    for slot in range(setup.pegs):
+        action = action * (setup.colors + 1) + lowest_bit(slots >> np.uint64(slot * setup.colors))
+    return action
+
+
+@inner
+def random_action(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, stream: np.ndarray) -> int:
+    """Any action that the mask of a live game allows, each with the same chance."""
+    if setup.consistent and setup.row_actions:  # the one mask that may allow too few actions to hit one by luck
+        rank = next_below(stream, board.survivor_count)
+        return _row_action(setup, lookups, nth_secret(survivors_of(lookups, board, sets), rank))
+    while True:
+        action = next_below(stream, setup.action_count)
+        if is_allowed(setup, lookups, board, sets, action):
+            return action
+
+
 @inner
 def _mask_all_but(setup: Struct, lookups: Lookups, secrets: np.ndarray, mask: np.ndarray) -> None:
     """Allows just the rows of a set of secrets."""
@@ -85,11 +104,7 @@ def _mask_all_but(setup: Struct, lookups: Lookups, secrets: np.ndarray, mask: np
         for word in range(WIDE_WORDS):
             bits = secrets[place].bits[word]
             while bits:
-                slots = lookups.packed[secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits), 0]
-                action = 0
-                for slot in range(setup.pegs):
-                    action = action * (setup.colors + 1) + lowest_bit(slots >> np.uint64(slot * setup.colors))
-                mask[action] = 1
+                mask[_row_action(setup, lookups, secrets[place].index * WIDE_BITS + 64 * word + lowest_bit(bits))] = 1
                 bits &= bits - np.uint64(1)
 
 
@@ -123,12 +138,18 @@ def write_mask(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray,
 
 
 @inlined
-def _finish_row(setup: Struct, lookups: Lookups, board: Struct, hidden: Struct, sets: np.ndarray) -> float:
-    slots, counts = pack_row(board.guesses[board.played], setup.pegs, setup.colors, setup.max_repeats)
-    exact, misplaced = clue_of(slots, counts, lookups.packed[hidden.secret, 0], lookups.packed[hidden.secret, 1])
-    if setup.shaping == EXPECTED:
-        board.expected_rows = expected_rows_to_go(setup, lookups, board, sets, slots, counts)
-    apply_clue(lookups, board, sets, slots, counts, exact, misplaced)
+def play(setup: Struct, board: Struct, secret: np.ndarray, action: int) -> float:
+    """Plays an allowed action in a live game, against a packed secret. Returns its reward without shaping."""
+    row = board.guesses[board.played]
+    if setup.row_actions:
+        read_row(setup, action, row)
+    else:
+        row[board.placed] = action
+        if board.placed < setup.pegs - 1:
+            board.placed += 1
+            return 0.0
+    board.last_row[0], board.last_row[1] = pack_row(row, setup.pegs, setup.colors, setup.max_repeats)
+    exact, misplaced = clue_of(board.last_row[0], board.last_row[1], secret[0], secret[1])
     board.clues[board.played, 0], board.clues[board.played, 1] = exact, misplaced
     board.played += 1
     board.placed = 0
@@ -138,23 +159,14 @@ def _finish_row(setup: Struct, lookups: Lookups, board: Struct, hidden: Struct, 
 
 
 @inlined
-def play(setup: Struct, lookups: Lookups, board: Struct, hidden: Struct, sets: np.ndarray, action: int) -> float:
-    """Plays an allowed action in a live game, and returns its reward without shaping."""
-    board.noise = next_noise(hidden.noise_stream)
-    if setup.row_actions:
-        read_row(setup, action, board.guesses[board.played])
-    else:
-        board.guesses[board.played, board.placed] = action
-        if board.placed < setup.pegs - 1:
-            apply_peg(setup, lookups, board, sets, action)
-            board.placed += 1
-            return 0.0
-    return _finish_row(setup, lookups, board, hidden, sets)
-
-
-@inlined
 def forfeit(setup: Struct, board: Struct) -> float:
     """Ends a live game, and returns the reward that makes its total that of a loss."""
     board.live = False
     board.forfeited = True
     return float(board.played - setup.rows - 1)
+
+
+@inlined
+def final_score(setup: Struct, board: Struct) -> float:
+    """The sum of a finished game's rewards, without shaping."""
+    return float(-board.played if board.won else -setup.rows - 1)

@@ -5,23 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import Known
-from cluegym.envs.codebreaker.core.beliefs import matching_of, nth_secret
+from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, matching_of, nth_secret
 from cluegym.envs.codebreaker.core.engine import (
     ANY_SECRET,
+    final_score,
     forfeit,
     is_allowed,
     play,
+    random_action,
     start_game,
     write_mask,
 )
 from cluegym.envs.codebreaker.core.observation import write_observation
-from cluegym.envs.codebreaker.core.shaping import shaping_reward
+from cluegym.envs.codebreaker.core.shaping import EXPECTED, INFORMATION, expected_gain, information_gain
 from cluegym.envs.machinery.bits import lowest_bit
 from cluegym.envs.machinery.compiled import Struct, inlined, kernel
+from cluegym.envs.machinery.streams import next_noise
 
 NONE_REFUSED = -1
 
 ROW_PLAYED, ENDED, WON, FORFEITED = range(4)
+SHAPED, UNSHAPED, FINAL_SCORE = range(3)
 
 
 class Outcomes(NamedTuple):
@@ -32,7 +36,7 @@ class Outcomes(NamedTuple):
     clues: np.ndarray
     """Exact, and misplaced."""
     rewards: np.ndarray
-    """With shaping, and without."""
+    """The SHAPED and the UNSHAPED reward, and an ended game's FINAL_SCORE."""
     secrets: np.ndarray
     """Shape (games, pegs). Only those of ended games are written."""
 
@@ -53,13 +57,37 @@ def _is_allowed(known: Known, game: int, action: int) -> bool:
 
 
 @inlined
-def _report(known: Known, hidden: Struct, game: int, played_before: int, outcomes: Outcomes) -> None:
+def _move(known: Known, hidden: Struct, game: int, action: int) -> float:
+    """Plays an action in a live game, or forfeits it if the action is masked. Returns the reward without shaping."""
+    setup, board = known.setup[0], known.boards[game]
+    if not _is_allowed(known, game, action):
+        return forfeit(setup, board)
+    board.noise = next_noise(hidden.noise_stream)
+    return play(setup, board, known.lookups.packed[hidden.secret], action)
+
+
+@inlined
+def _deduce(known: Known, game: int, action: int) -> None:
+    """Brings the beliefs up to date with the move just made."""
+    board = known.boards[game]
+    if board.forfeited:
+        return
+    if board.placed:
+        apply_peg(known.setup[0], known.lookups, board, known.sets[game], action)
+    else:
+        apply_clue(known.lookups, board, known.sets[game])
+
+
+@inlined
+def _report(known: Known, hidden: Struct, game: int, outcomes: Outcomes) -> None:
+    """For a step that played a row or forfeited."""
     setup, board, flags = known.setup[0], known.boards[game], outcomes.flags
-    if board.played > played_before:
-        flags[ROW_PLAYED, game] = True
-        outcomes.clues[0, game], outcomes.clues[1, game] = board.clues[played_before, 0], board.clues[played_before, 1]
+    if not board.forfeited:
+        clue = board.clues[board.played - 1]
+        flags[ROW_PLAYED, game], outcomes.clues[0, game], outcomes.clues[1, game] = True, clue[0], clue[1]
     if not board.live:
         flags[ENDED, game], flags[WON, game], flags[FORFEITED, game] = True, board.won, board.forfeited
+        outcomes.rewards[FINAL_SCORE, game] = final_score(setup, board)
         slots = known.lookups.packed[hidden.secret, 0]
         for slot in range(setup.pegs):
             outcomes.secrets[game, slot] = lowest_bit(slots >> np.uint64(slot * setup.colors))
@@ -73,9 +101,9 @@ def _clear(lines: np.ndarray, start: int, stop: int) -> None:
 
 
 @kernel
-def start_games(known: Known, hidden: np.ndarray, games: np.ndarray, secrets: np.ndarray) -> None:
+def start_games(known: Known, hidden: np.ndarray, pool: np.ndarray, games: np.ndarray, secrets: np.ndarray) -> None:
     for index in range(len(games)):
-        start_game(known.setup[0], known.boards[games[index]], hidden[games[index]], secrets[index])
+        start_game(known.setup[0], known.boards[games[index]], hidden[games[index]], pool, secrets[index])
 
 
 @kernel
@@ -87,32 +115,47 @@ def show_games(
 
 
 @kernel
-def first_refused(known: Known, games: np.ndarray, actions: np.ndarray, restart: bool) -> int:
-    """The index of the first action that must raise an error."""
+def first_refused(known: Known, games: np.ndarray, actions: np.ndarray, finished_too: bool, masked_too: bool) -> int:
+    """The index of the first action that is outside the space, or if asked for, in a finished game or masked."""
     setup = known.setup[0]
     for index in range(len(games)):
         game, action = games[index], actions[index]
-        if 0 <= action < setup.action_count and setup.forfeits and restart:
+        is_inside = 0 <= action < setup.action_count
+        if is_inside and not (finished_too or masked_too):
             continue  # without a look at the board, which is not in the processor's cache yet
         if not known.boards[game].live:
-            if not restart:
+            if finished_too:
                 return index
-        elif not 0 <= action < setup.action_count or not (setup.forfeits or _is_allowed(known, game, action)):
+        elif not is_inside or (masked_too and not _is_allowed(known, game, action)):
             return index
     return NONE_REFUSED
 
 
 @kernel
+def replace_masked(
+    known: Known, hidden: np.ndarray, games: np.ndarray, actions: np.ndarray, replaced: np.ndarray
+) -> None:
+    """Puts a random allowed action in the place of each masked one. The draw does not change the secrets to come."""
+    for index in range(len(games)):
+        game = games[index]
+        replaced[index] = known.boards[game].live and not _is_allowed(known, game, actions[index])
+        if replaced[index]:
+            stream = hidden[game].noise_stream
+            actions[index] = random_action(known.setup[0], known.lookups, known.boards[game], known.sets[game], stream)
+
+
+@kernel
 def play_games(known: Known, hidden: np.ndarray, games: np.ndarray, actions: np.ndarray, start: int, stop: int) -> None:
     for index in range(start, stop):
-        game = games[index]
-        play(known.setup[0], known.lookups, known.boards[game], hidden[game], known.sets[game], actions[index])
+        _move(known, hidden[games[index]], games[index], actions[index])
+        _deduce(known, games[index], actions[index])
 
 
 @kernel
 def step_games(
     known: Known,
     hidden: np.ndarray,
+    pool: np.ndarray,
     actions: np.ndarray,
     observations: np.ndarray,
     masks: np.ndarray,
@@ -129,25 +172,33 @@ def step_games(
     for game in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that no index is checked for being negative
         board = known.boards[game]
         if board.live:
-            played, survivors = board.played, board.survivor_count
-            if _is_allowed(known, game, actions[game]):
-                score = play(setup, known.lookups, board, hidden[game], known.sets[game], actions[game])
-            else:
-                score = forfeit(setup, board)
-            if score:
-                outcomes.rewards[0, game] = score + shaping_reward(setup, board, survivors)
-                outcomes.rewards[1, game] = score
-                _report(known, hidden[game], game, played, outcomes)
+            survivors, shaping = board.survivor_count, 0.0
+            reward = _move(known, hidden[game], game, actions[game])
+            if reward and setup.shaping == EXPECTED:
+                shaping = expected_gain(setup, known.lookups, board, known.sets[game])
+            _deduce(known, game, actions[game])
+            if reward:
+                if setup.shaping == INFORMATION:
+                    shaping = information_gain(board, survivors)
+                outcomes.rewards[SHAPED, game] = reward + setup.shaping_scale * shaping
+                outcomes.rewards[UNSHAPED, game] = reward
+                _report(known, hidden[game], game, outcomes)
         else:
-            start_game(setup, board, hidden[game], ANY_SECRET)
+            start_game(setup, board, hidden[game], pool, ANY_SECRET)
         after = game + np.uint64(1)
         _show(known, game, observations[game * size : after * size], masks[game * choices : after * choices])
 
 
 @kernel
-def pick_matching(known: Known, games: np.ndarray, fractions: np.ndarray, secrets: np.ndarray) -> None:
-    """For each game, the matching secret that far through their list, or -1 if none matches."""
+def pick_matching(known: Known, games: np.ndarray, fractions: np.ndarray, secrets: np.ndarray) -> bool:
+    """For each game, the matching secret that far through their list, or -1 if none matches.
+
+    Returns whether every fraction was one.
+    """
     for index in range(len(games)):
+        if not 0 <= fractions[index] < 1:
+            return False
         board = known.boards[games[index]]
         matching = matching_of(known.lookups, board, known.sets[games[index]])
         secrets[index] = nth_secret(matching, int(fractions[index] * board.matching_count))
+    return True

@@ -45,6 +45,8 @@ def _lookups(rules: Rules) -> Lookups:
     keys = np.array([_shape_key(shape) for shape in shapes])
     lookups = Lookups(packed, planes, everything, prefix_tallies, keys, shape_tallies)
     _fill(lookups, rules.secrets, rules.colors, len(lengths), rules.pack(standard_rows))
+    for array in lookups:
+        array.flags.writeable = False
     return lookups
 
 

@@ -19,14 +19,12 @@ def rows_to_go(secrets: int) -> float:
 
 
 @inner
-def expected_rows_to_go(
-    setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.uint64, counts: np.uint64
-) -> float:
-    """The mean of `rows_to_go` after the row about to be played, over the clues that it might get."""
-    if board.played == setup.rows - 1:
+def _expected_rows_to_go(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray) -> float:
+    """The mean of `rows_to_go` after the row just played, over the clues that it might have got."""
+    if board.played == setup.rows:
         return 0.0
     groups = scratch(MAX_CLUES, np.int32)
-    if board.played == 0:
+    if board.played == 1:
         tallies = lookups.shape_tallies[first_row_shape(setup, lookups, board, scratch(PEG_VALUES, np.int64))]
         for exact in range(setup.pegs + 1):
             for misplaced in range(setup.pegs + 1 - exact):
@@ -35,7 +33,7 @@ def expected_rows_to_go(
                     size += tallies[exact, misplaced, 0, color]
                 groups[clue_number(exact, misplaced)] = size
     else:
-        count_by_clue(setup, lookups, survivors_of(lookups, board, sets), slots, counts, groups)
+        count_by_clue(setup, lookups, survivors_of(lookups, board, sets), board.last_row[0], board.last_row[1], groups)
     total = 0.0
     for exact in range(setup.pegs):  # all but the win
         for misplaced in range(setup.pegs + 1 - exact):
@@ -46,10 +44,13 @@ def expected_rows_to_go(
 
 
 @inlined
-def shaping_reward(setup: Struct, board: Struct, survivors_before: int) -> float:
-    """The shaping for a step that has just played a row or forfeited."""
-    if setup.shaping == INFORMATION:
-        return setup.shaping_scale * np.log(survivors_before / (board.survivor_count if board.live else 1))
-    if setup.shaping == EXPECTED:
-        return setup.shaping_scale * (rows_to_go(survivors_before) - (0.0 if board.forfeited else board.expected_rows))
-    return 0.0
+def expected_gain(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray) -> float:
+    """shaping="expected", for a row just played or a forfeit. The clue must not have narrowed the survivors yet."""
+    after = 0.0 if board.forfeited else _expected_rows_to_go(setup, lookups, board, sets)
+    return rows_to_go(board.survivor_count) - after
+
+
+@inlined
+def information_gain(board: Struct, survivors_before: int) -> float:
+    """shaping="information", for a row just played or a forfeit."""
+    return np.log(survivors_before / (board.survivor_count if board.live else 1))
