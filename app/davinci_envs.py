@@ -8,7 +8,8 @@ from cluegym.envs.davinci.settings import DavinciSettings
 
 
 def _with_agents(opponents: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-    rules = {name: arguments[name] for name in DavinciSettings.rule_fields if name in arguments}
+    fields = DavinciSettings.rule_fields + DavinciSettings.size_fields
+    rules = {name: arguments[name] for name in fields if name in arguments}
     return arguments | {"opponents": load_opponents(opponents, DavinciSettings(**rules))}
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, pick_bit
+from cluegym.envs.davinci.core.baselines import BASELINE_NAMES
 from cluegym.envs.davinci.core.beliefs import ELSEWHERE, dash_places, dash_weight
 from cluegym.envs.davinci.core.counting import TARGETS, link_chains, walk_forward
-from cluegym.envs.davinci.core.engine import seat_after, value_count
+from cluegym.envs.davinci.core.engine import seat_after, tile_set
 from cluegym.envs.davinci.rules import BLACK, BLACK_DASH, BLACK_TILES, MAX_PLAYERS, MAX_ROW, TILES, WHITE
-from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
 from cluegym.envs.machinery.compiled import Struct, inner
 from cluegym.envs.machinery.streams import next_below, next_fraction
 
@@ -102,16 +102,23 @@ def fill_rows(game: Struct, deals: Struct, deal: int) -> None:
 
 
 @inner
+def _pick_tile(tiles: int, fraction: float) -> int:
+    for _ in range(int(fraction * popcount(tiles))):
+        tiles &= tiles - 1
+    return lowest_bit(tiles)
+
+
+@inner
 def fill_pool(game: Struct, stream: np.ndarray) -> None:
     """Shuffles the tiles left after `fill_rows` into the pool, and into the rows that are still being built."""
-    left = (1 << 2 * value_count(game)) - 1
+    left = tile_set(game)
     for seat in range(game.players):
         left &= ~game.held[seat]
     for color in range(2):
         tiles = left & BLACK_TILES << color
         for seat in range(game.players):
             for _ in range(game.opening_colors[seat, color] if game.opening and seat != game.mover else 0):
-                tile = 1 << pick_bit(tiles, next_fraction(stream))
+                tile = 1 << _pick_tile(tiles, next_fraction(stream))
                 game.unplaced[seat] |= tile
                 game.held[seat] |= tile
                 tiles -= tile

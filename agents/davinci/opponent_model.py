@@ -11,7 +11,7 @@ from cluegym.envs.davinci.core.arrays import GAME
 from cluegym.envs.davinci.core.baselines import CONSISTENT, EXPERT, GREEDY, RANDOM, TIED, best_odds
 from cluegym.envs.davinci.core.beliefs import survey, weigh
 from cluegym.envs.davinci.core.engine import play, value_count
-from cluegym.envs.davinci.rules import DRAW, FIRST_GUESS, NO_TILE, STOP, VALUES
+from cluegym.envs.davinci.rules import DRAW, FIRST_GUESS, GUESS, NO_TILE, STOP, VALUES
 from cluegym.envs.machinery.bits import scratch
 from cluegym.envs.machinery.compiled import Struct, inner
 
@@ -26,7 +26,7 @@ BLUFF = 0.01
 @inner
 def _rewind(game: Struct) -> None:
     """Takes a game with every tile known back to the end of its opening."""
-    game.phase, game.mover, game.history_length, game.shown, game.out = DRAW, game.first, 0, 0, 0
+    game.mover, game.history_length, game.shown, game.out = game.first, 0, 0, 0
     game.hand, game.hand_face_up, game.hand_named = NO_TILE, False, 0
     game.pool_left[0] = game.pool_left[1] = value_count(game)
     for seat in range(game.players):
@@ -39,6 +39,7 @@ def _rewind(game: Struct) -> None:
                 game.pool_left[tile & 1] -= 1
                 length += 1
         game.length[seat], game.hidden[seat] = length, (1 << length) - 1
+    game.phase = DRAW if game.pool_left[0] + game.pool_left[1] else GUESS
 
 
 @inner

@@ -6,7 +6,7 @@ from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals
 from cluegym.agents.davinci.opponent_model import read_guesses
 from cluegym.agents.davinci.rollouts import CANDIDATES, best_candidate
 from cluegym.envs.agent import Agent
-from cluegym.envs.davinci.core.baselines import EXPERT, TIED, baseline_action, best_odds, pick_guess
+from cluegym.envs.davinci.core.baselines import EXPERT, TIED, baseline_action, best_odds, list_guesses, pick_choice
 from cluegym.envs.davinci.core.beliefs import survey, weigh
 from cluegym.envs.davinci.core.counting import WORK
 from cluegym.envs.davinci.core.engine import is_guessing, plain_actions
@@ -27,7 +27,7 @@ DEFAULT_ROLLOUTS = {
     (3, True): 300,
     (4, True): 100,
 }
-"""By players and dashes, which both make a rollout dearer."""
+"""By the number of players and whether there are dashes, since both make a rollout slower."""
 
 MOST_GUESSES = 6
 LEAST_SHARE = 0.6
@@ -47,9 +47,10 @@ class SearchAgent(Agent):
         self.rollouts = None if rollouts is None else whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
 
     def act(self, view: DavinciView) -> np.ndarray:
-        actions = np.zeros(len(view), np.int64)
+        states = view.states
+        actions, is_idle = np.zeros(len(states), np.int64), view.finished | (view.seats != states["mover"])
         rollouts = self.rollouts or DEFAULT_ROLLOUTS[view.settings.players, view.settings.dashes]
-        run_split(_search_games, len(view), 1, view.states, view.finished, view.noise, rollouts, actions)
+        run_split(_search_games, len(states), 1, states, is_idle, view.noise, rollouts, actions)
         return actions
 
 
@@ -95,7 +96,8 @@ def _search(views: np.ndarray, work: Struct, deals: Struct, rollouts: int, strea
     if is_guessing(game):
         weigh(game, game.mover, work, False)
         if best_odds(work) > TIED:  # a sure guess risks nothing
-            return pick_guess(work, TIED, False, next_fraction(stream))
+            list_guesses(work, TIED, False)
+            return pick_choice(work, next_fraction(stream))
     draw_deals(game, work, min(rollouts // 2 + 1, MAX_DEALS), next_fraction(stream), deals)
     read_guesses(views, work, deals)
     candidates.count = 0
@@ -113,7 +115,7 @@ def _search(views: np.ndarray, work: Struct, deals: Struct, rollouts: int, strea
 @kernel
 def _search_games(
     states: np.ndarray,
-    finished: np.ndarray,
+    is_idle: np.ndarray,
     noise: np.ndarray,
     rollouts: int,
     actions: np.ndarray,
@@ -122,6 +124,6 @@ def _search_games(
 ) -> None:
     work, deals, stream = scratch(1, WORK)[0], scratch(1, DEALS)[0], scratch(1, np.uint64)
     for index in range(start, stop):
-        if not finished[index]:
+        if not is_idle[index]:
             stream[0] = noise[index]
             actions[index] = _search(states[index : index + 1], work, deals, rollouts, stream)

@@ -1,5 +1,7 @@
 """The PettingZoo env of Davinci Code: every seat is an agent."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -7,18 +9,17 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from cluegym.envs.agent import as_action
-from cluegym.envs.batch import refusal, reset_needed, warn_of_forfeit
-from cluegym.envs.davinci.core.kernels import FORFEIT, find_illegal, play_games, show_games
+from cluegym.envs.batch import refusal, reset_needed, warn_of_forfeit, warn_of_unknown_options
+from cluegym.envs.davinci.core.kernels import ENDED, FORFEIT, REFUSED
 from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.open_state import open_layout, open_state
 from cluegym.envs.davinci.rules import pool_order
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.davinci.view import DavinciView, observe
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer, draw_position
 from cluegym.envs.errors import InputError, unknown
-from cluegym.envs.machinery.direct import Direct
 
-_NO_BELIEF = np.empty((1, 0))
-_FIND_ILLEGAL, _PLAY, _SHOW = Direct(find_illegal), Direct(play_games), Direct(show_games)
+TERMINATIONS = ("when_out", "together")
 
 
 class DavinciAECEnv(AECEnv):
@@ -32,20 +33,24 @@ class DavinciAECEnv(AECEnv):
     Rewards: under `reward="win"`, +1 for winning and -1 / (players - 1) for going out; in a match the winners share
     +1 and the others -1. Under "points", the official points as they are earned.
 
-    Ending: an agent is terminated when it goes out or the game ends; in a match, after the third game.
+    Ending: an agent is terminated when it goes out or the game ends; in a match, after the third game. With
+    `terminate="together"` a seat that is out only stops being selected, and all are terminated and paid at the end.
 
-    Arguments: `render_mode`, and the fields of `DavinciSettings` but `seat`.
+    Arguments: `render_mode`, `terminate`, and the fields of `DavinciSettings` except `seat`.
     """
 
-    metadata = RENDER_METADATA | {"name": "davinci_v0", "is_parallelizable": False}
+    metadata = deepcopy(RENDER_METADATA) | {"name": "davinci_v0", "is_parallelizable": False}
     render_all = False
     """Set it to True for `render` to show every seat's tiles."""
 
-    def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
+    def __init__(self, render_mode: str | None = None, terminate: str = "when_out", **arguments: Any) -> None:
         for name in ("seat", "opponents"):
             if name in arguments:
                 raise InputError(f"Every seat of this env is an agent: {name!r} is for the Gymnasium envs.")
-        self.settings = settings = DavinciSettings.from_arguments(arguments, ("render_mode",))
+        if not isinstance(terminate, str) or terminate.lower() not in TERMINATIONS:
+            raise unknown("terminate", terminate, TERMINATIONS)
+        self.terminate, self.metadata = terminate.lower(), deepcopy(self.metadata)
+        self.settings = settings = DavinciSettings.from_arguments(arguments, ("render_mode", "terminate"))
         self.games = DavinciGames(settings, 1)
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
@@ -54,8 +59,9 @@ class DavinciAECEnv(AECEnv):
         self.agent_selection = self.possible_agents[0]
         self.action_spaces = {agent: spaces.Discrete(settings.action_count) for agent in self.possible_agents}
         self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
-        self._observation_shape, self._mask_shape = (1, settings.layout.size), (1, settings.action_count)
-        self._action, self._mover, self._illegal = np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(1, np.bool_)
+        self._open_layout = open_layout(settings.players)
+        self.state_space = self._open_layout.space()
+        self._mover = np.zeros(1, np.int64)
         self._unread: dict[str, np.ndarray] | None = None  # the mover's observation, until it is handed out
         self._was_reset = self._has_warned = False
 
@@ -71,9 +77,11 @@ class DavinciAECEnv(AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """`options={"pool": ["B3", "W-", ...]}` lists every tile, and fixes the order in which each color is drawn."""
+        warn_of_unknown_options(options, ["pool"])
         pool = (options or {}).get("pool")
         if pool is not None:
-            pool_order(pool, self.settings.dashes)  # a refused pool must leave the stream unseeded
+            pool = list(pool) if isinstance(pool, Iterator) else pool
+            pool_order(pool, self.settings.dashes, self.settings.numbers)  # a refused pool must change no seed
         if seed is not None:
             self.games.seed(seed)
         self.games.start(pool=pool)
@@ -82,13 +90,13 @@ class DavinciAECEnv(AECEnv):
         self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
         self.infos = {agent: self._idle_info() for agent in self.agents}
         self._paid, self._out, self._skip_agent_selection = [0.0] * len(self.agents), 0, None
-        self._was_reset, self._mover[0] = True, 0
+        self._was_reset = True
         self._pass_turn(0)
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
-        agent, games = self.agent_selection, self.games
+        agent, games, settings = self.agent_selection, self.games, self.settings
         if not self.agents:
             raise reset_needed()
         if self.terminations[agent]:
@@ -98,66 +106,64 @@ class DavinciAECEnv(AECEnv):
             return
         if type(action) is not int:
             action = int(action) if type(action) is np.int64 else as_action(action)
-        if not 0 <= action < self._mask_shape[1]:
-            raise refusal(self.settings, action)
-        self._action[0] = action
-        if self.settings.mask == "legal":
-            forfeits = bool(_FIND_ILLEGAL.call(games.states, games.all_games, self._action, self._illegal, 0, 1))
-        else:
-            forfeits = bool(games.refused(games.all_games, self._action)[0])
-        if forfeits:
-            self._prepare_forfeit(action)
-        _PLAY.call(
-            games.states, games.ledgers, games.standings, games.all_games, self._action, False, self._mover, 0, 1
-        )
-        mover = self._mover.item()
+        if not 0 <= action < settings.action_count:
+            raise refusal(settings, action)
+        is_masked = settings.mask != "legal" and games.refused(games.all_games, np.array([action])).item()
+        mover = REFUSED if is_masked else games.advance_alone(action, False)
+        if is_masked := mover == REFUSED:
+            mover = games.advance_alone(self._in_place_of(action), False)
         self._cumulative_rewards[agent], self._unread = 0.0, None
         self.infos[agent] = self._idle_info()
         self.rewards = dict.fromkeys(self.agents, 0.0)
-        if mover >= 0:
+        if mover != ENDED:
             self._pass_turn(mover)
-        if mover < 0 or self.settings.reward == "points" or games.states["out"].item() != self._out:
-            self._settle(is_over=mover < 0)
-        if forfeits:
+        if is_masked:
+            self.rewards[agent] -= settings.illegal_penalty
             self.infos[agent]["illegal_action"] = True
+        if mover == ENDED or is_masked or settings.reward == "points" or games.states["out"].item() != self._out:
+            self._settle(is_over=mover == ENDED)
         if self.render_mode == "human":
             self.render()
 
-    def _prepare_forfeit(self, action: int) -> None:
+    def _in_place_of(self, masked_action: int) -> int:
         if self.settings.on_illegal == "raise":
-            raise refusal(self.settings, action)
+            raise refusal(self.settings, masked_action)
+        if self.settings.on_illegal == "random":
+            return self.games.random_actions(self.games.all_games, self.settings).item()
         if not self._has_warned:
             self._has_warned = True
             warn_of_forfeit()
-        self._action[0] = FORFEIT
+        return FORFEIT
 
     def _idle_info(self) -> dict[str, Any]:
-        return {"action_mask": np.zeros(self._mask_shape[1], np.int8)}
+        return {"action_mask": np.zeros(self.settings.action_count, np.int8)}
 
     def _pass_turn(self, mover: int) -> None:
-        self.agent_selection = self.possible_agents[mover]
+        agent = self.agent_selection = self.possible_agents[mover]
+        self._mover[0] = mover
         self._unread = self._show(self._mover)
-        self.infos[self.agent_selection] = {"action_mask": self._unread["action_mask"].copy()}
+        self.infos[agent] = self.infos[agent] | {"action_mask": self._unread["action_mask"].copy()}
 
     def _settle(self, is_over: bool) -> None:
         """Pays what has been earned, and terminates the agents that are done, who then step first."""
-        points = self.games.points[0].tolist()
-        earned = points if self.settings.reward == "points" else self.games.win_rewards[0].tolist()
+        points, is_by_points = self.games.points[0].tolist(), self.settings.reward == "points"
+        earned = points if is_by_points else self.games.win_rewards[0].tolist()
         self._out, winners = self.games.states["out"].item(), self.games.states["winners"].item()
+        ends_when_out = self.terminate == "when_out" and not self.settings.match
         for seat, agent in enumerate(self.possible_agents):
-            if agent in self.rewards:
-                self.rewards[agent] = earned[seat] - self._paid[seat]
-                self._paid[seat] = float(earned[seat])
-                if is_over or (self._out >> seat & 1 and not self.settings.match):
+            is_done = is_over or (ends_when_out and self._out >> seat & 1)
+            if agent in self.rewards and (is_done or is_by_points):
+                self.rewards[agent] += earned[seat] - self._paid[seat]
+                self._paid[seat] = score = float(earned[seat])
+                if is_done:
                     self.terminations[agent] = True
-                    self.infos[agent] = self._idle_info() | {"is_success": bool(winners >> seat & 1)}
-                    self.infos[agent]["points"] = points[seat]
+                    ending = {"is_success": bool(winners >> seat & 1), "points": points[seat], "score": score}
+                    self.infos[agent] = self.infos[agent] | self._idle_info() | ending
         self._accumulate_rewards()
         self._deads_step_first()
 
     def _show(self, seats: np.ndarray) -> dict[str, np.ndarray]:
-        observations, masks = np.empty(self._observation_shape, np.float32), np.empty(self._mask_shape, np.int8)
-        _SHOW.call(self.settings.setup, self.games.states, seats, observations, masks, _NO_BELIEF, 0, 1)
+        observations, masks = observe(self.settings, self.games.states, seats, False)
         return {"observation": observations[0], "action_mask": masks[0]}
 
     def _seat(self, agent: str | None) -> int:
@@ -177,6 +183,16 @@ class DavinciAECEnv(AECEnv):
         if not self.agents:
             raise reset_needed()
         return super().last(observe)
+
+    def state(self) -> np.ndarray:
+        """The whole game with nothing hidden, for a centralised critic. `unpack_state` names its parts."""
+        if not self._was_reset:
+            raise reset_needed()
+        return open_state(self.games, self._open_layout)
+
+    def unpack_state(self, state: Any) -> dict[str, Any]:
+        """The named parts of a `state()` or of a batch of them, as views."""
+        return self._open_layout.unpack(state)
 
     def view(self, agent: str | None = None) -> DavinciView:
         """What an `Agent` is handed: `agent.act(env.view())[0]` is its action for the selected seat."""

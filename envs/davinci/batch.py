@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.batch import Batch, Step, refusal, reset_needed
+from cluegym.envs.agent import Agent
+from cluegym.envs.batch import Batch, Step, refusal, reset_needed, warn_of_unknown_options
 from cluegym.envs.davinci.core.arrays import GAME, LEDGER
-from cluegym.envs.davinci.core.kernels import FORFEIT, NO_ACTION
+from cluegym.envs.davinci.core.kernels import ENDED, FORFEIT, NO_ACTION, REFUSED
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.opponents import Opponents, mixtures_of
-from cluegym.envs.davinci.seating import NOBODY, Seating
+from cluegym.envs.davinci.seating import NOBODY, Player, Seating, player_of
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.view import DavinciView, offer_first_move, show
+from cluegym.envs.davinci.view import DavinciView, observe
 from cluegym.envs.display.rendering import draw_position
+
+_NAME_GAME = "game {}".format
 
 
 class DavinciBatch(Batch):
@@ -26,7 +29,7 @@ class DavinciBatch(Batch):
         self.games = DavinciGames(settings, self.size)
         self.seats = np.zeros(self.size, np.int64)
         """The learner's seat in each game."""
-        self._seating = Seating(settings, self.size)
+        self._seating = Seating(self.size, settings.players)
         self._live = np.zeros(self.size, np.bool_)
         self._stuck = np.zeros(self.size, np.bool_)  # left in mid-turn by an opponent's failure
         self._paid = np.zeros(self.size)
@@ -38,13 +41,19 @@ class DavinciBatch(Batch):
         for agent in (agent for mixture in mixtures for agent in mixture.agents):
             agent.check(self.settings.replace(**agent.encoding))  # before anything changes
         self._seating.dismiss_unseated()
-        self._opponents = [(each, np.array([self._seating.enrol(agent) for agent in each.agents])) for each in mixtures]
+        self._opponents = [
+            (mixture, np.array([self._enrol(agent) for agent in mixture.agents])) for mixture in mixtures
+        ]
+
+    def _enrol(self, agent: Agent) -> int:
+        return self._seating.enrol(player_of(agent, self.settings))
 
     @property
     def streams(self) -> np.ndarray:
         return self.games.streams
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        warn_of_unknown_options(options, ["pool"])
         self._deal(games, (options or {}).get("pool"))
         self._play(games, np.full(len(games), NO_ACTION))
 
@@ -57,68 +66,54 @@ class DavinciBatch(Batch):
         numbers, lines = np.full((len(games), players), NOBODY), np.arange(len(games))
         for steps, (mixture, members) in enumerate(self._opponents, 1):
             numbers[lines, (seats + steps) % players] = members[mixture.draw(lots[:, steps])]
-        self.games.seat(self._seating, games, numbers)
+        self._seating.seat(self.games.ledgers, games, numbers)
         self.seats[games] = self.games.ledgers["learner"][games] = seats
         self._live[games], self._stuck[games], self._paid[games] = True, False, 0
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
         try:
-            return self.games.play_seated(self._seating, games, actions, "game {}".format)
+            return self.games.play_seated(self._seating, games, actions, _NAME_GAME)
         except BaseException:
             self._stuck[games] = True
             raise
 
     def step(self, actions: np.ndarray, restart: bool) -> Step:
-        games, settings, finished = self.games.all_games, self.settings, ~self._live
+        games, finished = self.games.all_games, ~self._live
         any_finished = np.count_nonzero(finished)
         if np.count_nonzero(self._stuck) or (any_finished and not restart):
             raise reset_needed()
-        forfeited = self.games.refused(games, actions) & self._live
-        if np.count_nonzero(forfeited):
-            outside = (actions < 0) | (actions >= settings.action_count)
-            for game in np.flatnonzero(forfeited & (outside | (settings.on_illegal == "raise"))):
-                raise refusal(settings, int(actions[game]), int(game) if self.size > 1 else None)
-            self.warn_of_forfeit()
-            actions = np.where(forfeited, FORFEIT, actions)
+        masked = self.games.refused(games, actions) & self._live
+        if np.count_nonzero(masked):
+            actions = self._without_masked(actions, masked)
         if any_finished:
             self._deal(np.flatnonzero(finished))
             actions = np.where(finished, NO_ACTION, actions)
-        return self._report(self._play(games, actions), forfeited)
+        return self._report(self._play(games, actions), masked)
 
-    def step_alone(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """`step` for a batch of one, in a single env's form. Most steps skip the work that endings and fouls need."""
-        games, actions = self.games.all_games, np.array([action], np.int64)
-        if self._stuck[0] or not self._live[0] or self.games.refused(games, actions)[0]:
-            step = self.step(actions, restart=False)
-        elif (ended := self._play(games, actions))[0] or self.settings.reward == "points":
-            step = self._report(ended, np.zeros(1, np.bool_))
+    def _without_masked(self, actions: np.ndarray, masked: np.ndarray) -> np.ndarray:
+        """The actions to play in place of these, as `on_illegal` says."""
+        settings, actions = self.settings, actions.copy()
+        outside = (actions < 0) | (actions >= settings.action_count)
+        for game in np.flatnonzero(masked & (outside | (settings.on_illegal == "raise"))):
+            raise refusal(settings, int(actions[game]), int(game) if self.size > 1 else None)
+        if settings.on_illegal == "random":
+            actions[masked] = self.games.random_actions(np.flatnonzero(masked), settings)
         else:
-            observations, masks = self._show()
-            return observations[0], 0.0, False, False, {"action_mask": masks[0]}
-        info = {key: values[0].item() for key, (values, given) in step.infos.items() if given[0]}
-        return (
-            step.observations[0],
-            step.rewards.item(),
-            step.ended.item(),
-            False,
-            {"action_mask": step.masks[0]} | info,
-        )
+            self.warn_of_forfeit()
+            actions[masked] = FORFEIT
+        return actions
 
-    def _show(self) -> tuple[np.ndarray, np.ndarray]:
-        settings = self.settings
-        return show(settings, self.games.states, self.seats, settings.layout.size, settings.action_count, 0)[:2]
-
-    def _report(self, ended: np.ndarray, forfeited: np.ndarray) -> Step:
-        (observations, masks), standings = self._show(), self.games.standings
-        offer_first_move(masks, ended)
+    def _report(self, ended: np.ndarray, masked: np.ndarray) -> Step:
+        (observations, masks), standings = observe(self.settings, self.games.states, self.seats), self.games.standings
         earned = standings["points" if self.settings.reward == "points" else "win_reward"].astype(np.float64)
-        rewards, self._paid, self._live = earned - self._paid, earned, ~ended
+        scores, self._paid, self._live = earned - self._paid, earned, ~ended
         infos = {
             "is_success": (standings["won"].copy(), ended),
             "points": (standings["points"].copy(), ended),
-            "illegal_action": (forfeited, forfeited),
+            "score": (earned.copy(), ended),
+            "illegal_action": (masked, masked),
         }
-        return Step(observations, masks, rewards, rewards.copy(), ended, infos)
+        return Step(observations, masks, scores - self.settings.illegal_penalty * masked, scores, ended, infos)
 
     def view(self, games: np.ndarray) -> DavinciView:
         return self.games.view(games, seats=self.seats[games])
@@ -129,3 +124,65 @@ class DavinciBatch(Batch):
 
     def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
         return draw_position(self.settings.game, self.position(game, reveal), mode)
+
+
+class DavinciBatchOfOne(DavinciBatch):
+    """The single env's batch. It plays the same games with Python's own numbers, which for one game beat arrays."""
+
+    def __init__(self, settings: DavinciSettings, opponents: Opponents) -> None:
+        super().__init__(settings, 1, opponents)
+        self._players: list[Player | None] = []
+
+    def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
+        warn_of_unknown_options(options, ["pool"])
+        self.games.start(pool=options.get("pool") if options else None)
+        count, ledgers = self.settings.players, self.games.ledgers
+        lots = ledgers["lots"].tolist()[0]
+        seat = int(lots[0] * count) if self.settings.seat is None else self.settings.seat
+        self._players, baselines = [None] * count, ledgers["baselines"]
+        for steps, (mixture, numbers) in enumerate(self._opponents, 1):
+            other, drawn = (seat + steps) % count, mixture.draw(lots[steps]) if len(numbers) > 1 else 0
+            self._players[other] = player = self._seating.players[numbers[drawn]]
+            baselines[0, other] = player.code
+        self.seats[0] = ledgers["learner"][0] = seat
+        self._live[0], self._paid[0] = True, 0
+        self._play_opponents(self.games.advance_alone(NO_ACTION, True))
+
+    def _deal(self, games: np.ndarray, pool: object = None) -> None:
+        self.start(games)
+
+    def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return np.array([self._play_opponents(self.games.advance_alone(actions.item(), True)) == ENDED])
+
+    def _play_opponents(self, mover: int) -> int:
+        self._stuck[0] = True
+        mover = self.games.play_seated_alone(self._players, mover, _NAME_GAME)
+        self._stuck[0] = False
+        return mover
+
+    def step_alone(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """`step` in a single env's form, for an action inside the space."""
+        settings, games = self.settings, self.games
+        if self._stuck.item() or not self._live.item():
+            raise reset_needed()
+        is_masked = settings.mask != "legal" and games.refused(self.all_games, np.array([action])).item()
+        mover = REFUSED if is_masked else games.advance_alone(action, True)
+        if is_masked := mover == REFUSED:
+            mover = games.advance_alone(self._without_masked(np.array([action]), np.ones(1, np.bool_)).item(), True)
+        if mover != ENDED and self._players[mover]:
+            mover = self._play_opponents(mover)
+        observations, masks = observe(settings, games.states, self.seats)
+        reward, info = 0.0, {"action_mask": masks[0]}
+        if mover == ENDED or settings.reward == "points":
+            win_reward, points, won = games.standings.item()
+            earned = float(points) if settings.reward == "points" else win_reward
+            reward, self._paid[0] = earned - self._paid.item(), earned
+            if mover == ENDED:
+                self._live[0] = False
+                info |= {"is_success": won, "points": points, "score": earned}
+        if is_masked:
+            reward, info["illegal_action"] = reward - settings.illegal_penalty, True
+        return observations[0], reward, mover == ENDED, False, info
+
+    def view(self, games: np.ndarray) -> DavinciView:
+        return self.games.trusted_view(self.all_games, self.settings, self.seats)

@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
-from cluegym.envs.davinci.batch import DavinciBatch
+from cluegym.envs.davinci.batch import DavinciBatch, DavinciBatchOfOne
 from cluegym.envs.davinci.opponents import DEFAULT_OPPONENT, Opponents
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.single import SingleEnv
@@ -30,16 +30,17 @@ class DavinciEnv(SingleEnv):
     Arguments: `opponents`, `render_mode`, and the fields of `DavinciSettings`.
     """
 
-    batch: DavinciBatch
+    batch: DavinciBatchOfOne
 
     def __init__(
         self, opponents: Opponents = DEFAULT_OPPONENT, render_mode: str | None = None, **arguments: Any
     ) -> None:
         settings = DavinciSettings.from_arguments(arguments, ("opponents", "render_mode"))
-        super().__init__(DavinciBatch(settings, 1, opponents), render_mode)
+        super().__init__(DavinciBatchOfOne(settings, opponents), render_mode)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        action = int(action) if type(action) in (int, np.int64) else as_action(action)
+        if type(action) is not int:
+            action = int(action) if type(action) is np.int64 else as_action(action)
         if not 0 <= action < self.settings.action_count:
             raise refusal(self.settings, action)
         result = self.batch.step_alone(action)

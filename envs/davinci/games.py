@@ -9,22 +9,33 @@ from cluegym.envs.agent import Agent, ask, refused_move
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.davinci.core import kernels
 from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, STANDING
+from cluegym.envs.davinci.core.kernels import FORFEIT, NO_ACTION, REFUSED
 from cluegym.envs.davinci.display.position import Position, position_of
+from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
-from cluegym.envs.davinci.seating import NOBODY, Seating
+from cluegym.envs.davinci.seating import NOBODY, Player, Seating, player_of
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, thread_grain
+from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import InputError, whole_number
-from cluegym.envs.machinery.streams import Seeds, fresh_seed, seed_streams
+from cluegym.envs.machinery.direct import Direct
+from cluegym.envs.machinery.streams import Seeds, fresh_seed, mix, seed_streams
 from cluegym.envs.machinery.threads import run_split
 
 _DEALING_GRAIN, _CHECKING_GRAIN = 256, 4096
+_START, _PLAY, _COPY_VIEWS = Direct(kernels.start_games), Direct(kernels.play_games), Direct(kernels.copy_views)
+_MOVERS = np.empty(0, np.int64)
+_RANDOM = Baseline("random")
 
 Indices = np.ndarray | Sequence[int]
+GameNamer = Callable[[int], str]
 
 
 class DavinciGames:
-    """Here a "game" of the batch is a whole episode: under `match=True`, three games in a row."""
+    """Here a "game" of the batch is a whole episode: under `match=True`, three games in a row.
+
+    The methods named `alone` are for a batch of one game, where numpy's calls would cost more than the moves do.
+    """
 
     def __init__(self, settings: DavinciSettings, size: int) -> None:
         self.settings = settings
@@ -32,9 +43,12 @@ class DavinciGames:
         self.all_games = np.arange(self.size)
         self.states, self.ledgers = np.zeros(self.size, GAME), np.zeros(self.size, LEDGER)
         self.standings = np.zeros(self.size, STANDING)
-        for name, value in (settings.arguments(settings.rule_fields) | {"phase": OVER, "forfeiter": NO_SEAT}).items():
-            self.states[name] = value
+        for name in ("players", "dashes", "match", "numbers", "opening_size"):
+            self.states[name] = getattr(settings, name)
+        self.states["phase"], self.states["forfeiter"] = OVER, NO_SEAT
+        self._episodes = EpisodeIds(self.size, settings.players)
         self._grain = thread_grain(settings)
+        self._action, self._mover = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self.seed(fresh_seed())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -53,11 +67,13 @@ class DavinciGames:
         seed_streams(self.streams, seed)
 
     def start(self, games: Indices | None = None, pool: object = None, first: int = 0) -> None:
-        """Deals these games anew, or all. `pool` names every tile, in the order of drawing, for a match's first."""
-        games = self.all_games if games is None else self.all_games[games]
-        order = None if pool is None else pool_order(pool, self.settings.dashes)
-        first = first and whole_number("first", first, 0, self.settings.players - 1)
-        run_split(kernels.start_games, len(games), _DEALING_GRAIN, self.states, self.ledgers, games, first)
+        """Deals these games anew, or all. `pool` names every tile in the order of drawing; a match's later games
+        are shuffled as usual."""
+        games = self.all_games if games is None else self.all_games[games].ravel()
+        order = None if pool is None else pool_order(pool, self.settings.dashes, self.settings.numbers)
+        first = whole_number("first", first, 0, self.settings.players - 1) if first else 0
+        run_split(_START.call, len(games), _DEALING_GRAIN, self.states, self.ledgers, games, first)
+        self._episodes.renew(games)
         if order is not None:
             self.states["pool"][games, :, : order.shape[1]] = order[:, ::-1]
             self.ledgers["pool"][games, 0] = self.states["pool"][games]
@@ -90,11 +106,20 @@ class DavinciGames:
         self, games: Indices, settings: DavinciSettings | None = None, seats: Indices | None = None
     ) -> DavinciView:
         """What the seats to move know, or the given seats, in any encoding."""
-        states = self.states.take(games)
-        viewers = states["mover"].copy() if seats is None else np.arange(self.settings.players)[seats]
-        if viewers.shape != states.shape:
-            raise InputError(f"Give one seat for each of the {len(states)} games, not {len(viewers)}.")
-        return DavinciView(settings or self.settings, states, viewers, self.ledgers["noise"][games])
+        games, viewers = self.all_games.take(games).ravel(), _MOVERS
+        if seats is not None:
+            viewers = np.arange(self.settings.players).take(seats)
+            if viewers.shape != games.shape:
+                raise InputError(f"Give one seat for each of the {len(games)} games, not {viewers.size}.")
+        return self.trusted_view(games, settings or self.settings, viewers)
+
+    def trusted_view(self, games: np.ndarray, settings: DavinciSettings, seats: np.ndarray = _MOVERS) -> DavinciView:
+        """`view` without its checks. The games and the seats must be in range, in contiguous int64 arrays."""
+        count = len(games)
+        states, viewers = np.empty(count, GAME), np.empty(count, np.int64)
+        noise, episodes = np.empty(count, np.uint64), np.empty(count, np.int64)
+        _COPY_VIEWS.call(self.states, self.ledgers, self._episodes.ids, games, seats, states, viewers, noise, episodes)
+        return DavinciView(settings, states, viewers, noise, episodes)
 
     def position(self, game: int, seat: int | None = None) -> Position:
         """One game as plain values: as a seat knows it, or with every tile shown."""
@@ -117,6 +142,12 @@ class DavinciGames:
         refused = self.refused(*self._paired(games, actions), settings)
         return int(refused.argmax()) if refused.any() else None
 
+    def random_actions(self, games: np.ndarray, settings: DavinciSettings) -> np.ndarray:
+        """For each game, a random action that the mask of `settings` allows. It uses up none of the game's streams."""
+        view = self.view(games, settings)
+        view.noise = mix(view.noise)  # type: ignore[arg-type, assignment]  # unrelated to the agent's own choice
+        return _RANDOM.act(view)
+
     def play(self, games: Indices, actions: Indices, skip_forced: bool = False) -> None:
         """Plays the mover's action in each of these games, and with `skip_forced` every placement with one legal
         slot that follows. An action that breaks the rules raises an error, and no game changes."""
@@ -130,47 +161,64 @@ class DavinciGames:
         self.advance(games, actions, skip_forced)
 
     def advance(self, games: np.ndarray, actions: np.ndarray, go_on: bool) -> np.ndarray:
-        """`kernels.play_games`, which checks nothing. Returns the seats to move, and -1 where an episode is over."""
+        """Runs `kernels.play_games` on int64 arrays, and returns its `movers`."""
         movers = np.empty(len(games), np.int64)
         arguments = self.states, self.ledgers, self.standings, games, actions, go_on, movers
         run_split(kernels.play_games, len(games), self._grain, *arguments)
         return movers
 
+    def advance_alone(self, action: int, go_on: bool) -> int:
+        self._action[0] = action
+        _PLAY.call(self.states, self.ledgers, self.standings, self.all_games, self._action, go_on, self._mover, 0, 1)
+        return self._mover.item()
+
     def play_out(
         self,
         agents: Sequence[Agent],
-        name_game: Callable[[int], str] = "game {}".format,
+        name_game: GameNamer = "game {}".format,
         settings: Sequence[DavinciSettings | None] | None = None,
-    ) -> None:
+    ) -> np.ndarray:
         """Plays every game to its end with one agent for each seat. Forced placements are not asked for.
 
-        An agent's views follow its own encoding first, then its seat's `settings`: by default the games', with the
-        legal mask. An agent's failure raises an `AgentError` that names it and, by `name_game`, the game.
-        """
-        if len(agents) != self.settings.players:
-            raise InputError(f"Give one agent for each of the {self.settings.players} seats, not {len(agents)}.")
-        seating = Seating(self.settings, self.size)
-        numbers = [seating.enrol(*pair) for pair in zip(agents, settings or [None] * len(agents), strict=True)]
-        self.seat(seating, self.all_games, np.tile(numbers, (self.size, 1)))
-        try:
-            self.play_seated(seating, self.all_games, np.full(self.size, kernels.NO_ACTION), name_game)
-        finally:
-            self.ledgers["baselines"] = ASKED
+        A seat's `settings` say how its agent sees the game and what its masked moves do: see `player_of`. An agent's
+        failure raises an `AgentError` that names it and, by `name_game`, the game.
 
-    def seat(self, seating: Seating, games: np.ndarray, numbers: np.ndarray) -> None:
-        """Seats agents by number, shape (games, players), in games that have just been dealt."""
-        seating.seated[games] = numbers
-        self.ledgers["baselines"][games, : numbers.shape[1]] = seating.codes[numbers]
+        Returns how many masked moves each seat made, shape (games, players).
+        """
+        seats = self.settings.players
+        if len(agents) != seats:
+            raise InputError(f"Give one agent for each of the {seats} seats, not {len(agents)}.")
+        pairs = zip(agents, settings or [None] * seats, strict=True)
+        players = [player_of(agent, self.settings, own) for agent, own in pairs]
+        masked, baselines = np.zeros((self.size, seats), np.int64), self.ledgers["baselines"]
+        try:
+            if self.size == 1:
+                baselines[0, :seats] = [player.code for player in players]
+                self.play_seated_alone(players, self.advance_alone(NO_ACTION, True), name_game, masked)
+            else:
+                seating = Seating(self.size, seats)
+                numbers = [seating.enrol(player) for player in players]
+                seating.seat(self.ledgers, self.all_games, np.tile(numbers, (self.size, 1)))
+                self.play_seated(seating, self.all_games, np.full(self.size, NO_ACTION), name_game, masked)
+        finally:
+            baselines.fill(ASKED)
+        return masked
 
     def play_seated(
-        self, seating: Seating, games: np.ndarray, actions: np.ndarray, name_game: Callable[[int], str]
+        self,
+        seating: Seating,
+        games: np.ndarray,
+        actions: np.ndarray,
+        name_game: GameNamer,
+        masked: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Plays these actions, and then the agents until each game is over or waits for the caller.
+        """Plays these actions, and then the seated players until each game is over or waits for the caller.
 
-        Returns which are over. In a round, each agent is asked once for all of its games.
+        In a round, each player is asked once for all of its games. Returns which games are over, and counts the
+        players' masked moves in `masked`.
         """
         movers = self.advance(games, actions, go_on=True)
-        if ASKED not in seating.codes.tolist()[:-1]:
+        if all(player.code != ASKED for player in seating.players):
             return movers < 0
         waiting = np.flatnonzero(movers >= 0)
         while len(waiting):
@@ -178,20 +226,45 @@ class DavinciGames:
             waiting, numbers = waiting[numbers != NOBODY], numbers[numbers != NOBODY]
             chosen = np.empty(len(waiting), np.int64)
             for number in set(numbers.tolist()):
-                chosen[numbers == number] = self._ask(
-                    *seating.roster[number], games[waiting[numbers == number]], name_game
-                )
+                player, theirs = seating.players[number], games[waiting[numbers == number]]
+                chosen[numbers == number] = self._ask(player, theirs, name_game, masked)
             movers[waiting] = self.advance(games[waiting], chosen, go_on=True)
             waiting = waiting[movers[waiting] >= 0]
         return movers < 0
 
-    def _ask(
-        self, agent: Agent, settings: DavinciSettings, games: np.ndarray, name_game: Callable[[int], str]
+    def play_seated_alone(
+        self, players: Sequence[Player | None], mover: int, name_game: GameNamer, masked: np.ndarray | None = None
+    ) -> int:
+        """Plays on from `mover` until the game ends or a seat with no player is to move. Returns that or `ENDED`."""
+        games = self.all_games
+        while mover >= 0 and (player := players[mover]):
+            actions = ask(player.agent, self.trusted_view(games, player.settings), name_game)
+            action = actions.item()
+            mover = self.advance_alone(action, True) if action >= 0 and player.settings.mask == "legal" else REFUSED
+            if mover == REFUSED:
+                mover = self.advance_alone(self._judged(player, games, actions, name_game, masked).item(), True)
+        return mover
+
+    def _ask(self, player: Player, games: np.ndarray, name_game: GameNamer, masked: np.ndarray | None) -> np.ndarray:
+        view = self.trusted_view(games, player.settings)
+        actions = ask(player.agent, view, lambda index: name_game(int(games[index])))
+        return self._judged(player, games, actions, name_game, masked)
+
+    def _judged(
+        self, player: Player, games: np.ndarray, actions: np.ndarray, name_game: GameNamer, masked: np.ndarray | None
     ) -> np.ndarray:
-        actions = ask(agent, self.view(games, settings), lambda index: name_game(int(games[index])))
-        index = self.first_refused(games, actions, settings)
-        if index is not None:
-            raise refused_move(agent, settings, int(actions[index]), name_game(int(games[index])))
+        """A player's actions after its `on_illegal` has dealt with the masked ones."""
+        actions = actions.copy()  # the agent's own array may be read-only, or in use
+        refused = self.refused(games, actions, player.settings)
+        if not np.count_nonzero(refused):
+            return actions
+        outside = (actions < 0) | (actions >= self.settings.action_count)
+        for index in np.flatnonzero(refused if player.on_illegal == "raise" else outside):
+            raise refused_move(player.agent, player.settings, int(actions[index]), name_game(int(games[index])))
+        games = games[refused]
+        if masked is not None:
+            masked[games, self.states["mover"][games]] += 1
+        actions[refused] = FORFEIT if player.on_illegal == "forfeit" else self.random_actions(games, player.settings)
         return actions
 
     def _paired(self, games: Indices, actions: Indices) -> tuple[np.ndarray, np.ndarray]:

@@ -42,7 +42,7 @@ def action_of(move: Mapping[str, Any], seat: int, settings: DavinciSettings) -> 
         target = whole_number("The target", move["target"], 0, settings.players - 1)
         position = whole_number("The position", move.get("position"), 0, MAX_ROW - 1)
         is_dash = move.get("value") == "-" and settings.dashes
-        value = DASH if is_dash else whole_number("The value", move.get("value"), 0, DASH - 1)
+        value = DASH if is_dash else whole_number("The value", move.get("value"), 0, settings.numbers - 1)
         return guess_action((target - seat - 1) % settings.players, position, value)
     position = whole_number(f"The position to {kind}", move[kind], 0, MAX_ROW - 1)
     return (FIRST_PLACE if kind == "place" else FIRST_REVEAL) + position
@@ -52,7 +52,7 @@ def _color_of(name: object, settings: DavinciSettings) -> int:
     if name in COLOR_NAMES:
         return COLOR_NAMES.index(name)
     try:
-        return tile_named(name, settings.dashes) % 2
+        return tile_named(name, settings.dashes, settings.numbers) % 2
     except InputError as error:
         raise InputError(f"A draw names a color, black or white, or a tile. {error}") from None
 
@@ -71,14 +71,10 @@ def _move_of(action: int, seat: int, players: int) -> dict[str, Any]:
     return {"target": (seat + 1 + target) % players, "position": position, "value": "-" if value == DASH else value}
 
 
-def opening_size(players: int) -> int:
-    return 3 if players == 4 else 4
-
-
 def _entries(state: np.void, ledger: np.void, number: int) -> tuple[list[list[int]], list[list[int]]]:
     """The log of one game of an episode: the opening, and the rest."""
     entries = ledger["log"][number, : ledger["move_count"][number]].tolist()
-    opening = int(state["players"]) * opening_size(state["players"]) * (2 if state["dashes"] else 1)
+    opening = int(state["players"]) * int(state["opening_size"]) * (2 if state["dashes"] else 1)
     return entries[:opening], entries[opening:]
 
 

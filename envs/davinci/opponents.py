@@ -13,9 +13,11 @@ from cluegym.envs.davinci.view import DavinciView, thread_grain
 from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.machinery.threads import run_split
 
+_NO_PROBABILITIES = np.empty((0, 0))
+
 
 class Baseline(Agent):
-    """`random`, `consistent`, `greedy` or `expert`. In a batch the engine plays it by its code, to the same moves."""
+    """`random`, `consistent`, `greedy` or `expert`. As an opponent it makes the same moves inside the engine."""
 
     deterministic = False
 
@@ -26,14 +28,25 @@ class Baseline(Agent):
         self._code = BASELINE_NAMES.index(name)
 
     def code(self, settings: DavinciSettings) -> int:
-        """Under the consistent mask, any allowed action is just what `consistent` plays."""
+        """Its number in compiled code. Under the consistent mask, `random` plays just as `consistent` does."""
         return CONSISTENT if self._code == RANDOM and settings.mask == "consistent" else self._code
 
     def act(self, view: DavinciView) -> np.ndarray:
-        actions = np.zeros(len(view), np.int64)
-        arguments = view.states, self.code(view.settings), view.noise, actions
-        run_split(kernels.choose_baselines, len(view), thread_grain(view.settings), *arguments)
-        actions[view.finished] = 0
+        return self._choose(view, _NO_PROBABILITIES)
+
+    def probabilities(self, view: DavinciView) -> np.ndarray | None:
+        """The exact chance of each action, as float64. A subclass that acts in its own way gives None."""
+        if type(self).act is not Baseline.act:
+            return None
+        probabilities = np.zeros((len(view), view.settings.action_count))
+        self._choose(view, probabilities)
+        return probabilities
+
+    def _choose(self, view: DavinciView, probabilities: np.ndarray) -> np.ndarray:
+        states = view.states
+        actions = np.empty(len(states), np.int64)
+        arguments = states, view.seats, self.code(view.settings), view.noise, actions, probabilities
+        run_split(kernels.choose_baselines, len(states), thread_grain(view.settings), *arguments)
         return actions
 
 

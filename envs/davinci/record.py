@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cluegym.envs.davinci.core.kernels import FORFEIT
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.moves import action_of, move_of, moves_of, opening_of, opening_size
+from cluegym.envs.davinci.moves import action_of, move_of, moves_of, opening_of
 from cluegym.envs.davinci.rules import (
-    BLACK_DASH,
-    DASH,
     FIRST_PLACE,
+    NO_SEAT,
     OVER,
     PHASE_NAMES,
-    TILES,
+    every_tile,
     tile_name,
     tile_named,
 )
@@ -21,6 +21,7 @@ from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.errors import InputError, whole_number
 
 FORMAT = 1
+_RULES = ("players", "dashes")
 
 
 def records(
@@ -36,11 +37,11 @@ def records(
         is_past = number < state["number"]
         draws, opening = opening_of(state, ledger, number)
         winner = int(ledger["winner"][number] if is_past else state["winner"])
-        pool = ledger["pool"][number, :, : DASH + settings.dashes]
+        pool = ledger["pool"][number, :, : settings.numbers + settings.dashes]
         record = {
             "format": FORMAT,
             "game": "davinci",
-            "rules": {"players": settings.players, "dashes": settings.dashes},
+            "rules": settings.arguments(_RULES + (settings.size_fields if settings.is_small else ())),
             "agents": list(agents),
             "seed": seed,
             **({"match": int(game if match is None else match), "number": number} if settings.match else {}),
@@ -63,11 +64,13 @@ def replay(record: Mapping[str, Any], seat: int | None = None) -> list[Position]
 
     Returns the position after the opening and then after each move, as a seat knows it or with every tile shown.
     In the basic game a clue tile enters by itself, so its `place` repeats the position before it.
+    A forfeit is no move: it shows in the last position.
     """
     if not isinstance(record, Mapping) or record.get("game") != "davinci" or record.get("format") != FORMAT:
         raise InputError(f'A Davinci record must be an object with "game": "davinci" and "format": {FORMAT}.')
     rules, moves = _field(record, "rules", Mapping), _field(record, "moves", list)
-    games = DavinciGames(DavinciSettings(players=rules.get("players", 2), dashes=rules.get("dashes", False)), 1)
+    given = {name: rules[name] for name in _RULES + DavinciSettings.size_fields if name in rules}
+    games = DavinciGames(DavinciSettings(**given), 1)
     _replay_opening(games, record, moves)
     positions = [games.position(0, seat)]
     for index, move in enumerate(moves):
@@ -76,6 +79,9 @@ def replay(record: Mapping[str, Any], seat: int | None = None) -> list[Position]
         except InputError as error:
             raise InputError(f"Move {index + 1} of the record, {move!r}: {error}") from None
         positions.append(games.position(0, seat))
+    if record.get("forfeiter") is not None:
+        _replay_forfeit(games, record["forfeiter"])
+        positions[-1] = games.position(0, seat)
     _check_ending(games, record)
     return positions
 
@@ -87,10 +93,12 @@ def _field(record: Mapping[str, Any], key: str, kind: type) -> Any:
 
 
 def _tiles_by_seat(record: Mapping[str, Any], key: str, settings: DavinciSettings) -> list[list[int]]:
-    rows, size = _field(record, key, list), opening_size(settings.players)
-    if len(rows) != settings.players or not all(isinstance(row, list) and len(row) == size for row in rows):
+    rows, size = _field(record, key, list), settings.opening_size
+    may_be_cut_short = record.get("forfeiter") is not None and not record["moves"]
+    sizes = range(0 if may_be_cut_short else size, size + 1)
+    if len(rows) != settings.players or not all(isinstance(row, list) and len(row) in sizes for row in rows):
         raise InputError(f"The record's {key!r} must have {settings.players} lists of {size} tiles.")
-    return [[tile_named(name, settings.dashes) for name in row] for row in rows]
+    return [[tile_named(name, settings.dashes, settings.numbers) for name in row] for row in rows]
 
 
 def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[Any]) -> None:
@@ -99,14 +107,14 @@ def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[
     rows = _tiles_by_seat(record, "opening", settings)
     draws = _tiles_by_seat(record, "opening_draws", settings) if "opening_draws" in record else rows
     seats = [(first + steps) % settings.players for steps in range(settings.players)]
-    opening = [draws[seat][turn] for turn in range(len(rows[0])) for seat in seats]
+    opening = [draws[seat][turn] for turn in range(settings.opening_size) for seat in seats if turn < len(draws[seat])]
     if twice := [tile for tile in opening if opening.count(tile) > 1]:
         raise InputError(f"The record's opening has {tile_name(twice[0])} twice.")
     # A tile that cannot be drawn is left out here, so that its own move is the one refused.
     drawn = [move["draw"] for move in moves if isinstance(move, Mapping) and isinstance(move.get("draw"), str)]
-    every_tile = [tile_name(tile) for tile in range(TILES if settings.dashes else BLACK_DASH)]
-    order = dict.fromkeys([*map(tile_name, opening), *(name.strip().upper() for name in drawn), *every_tile])
-    games.start(pool=record.get("pool", [name for name in order if name in every_tile]), first=first)
+    names = [tile_name(tile) for tile in every_tile(settings.dashes, settings.numbers)]
+    order = dict.fromkeys([*map(tile_name, opening), *(name.strip().upper() for name in drawn), *names])
+    games.start(pool=record.get("pool", [name for name in order if name in names]), first=first)
     for tile in opening:
         games.play([0], [tile % 2])
     for seat in seats if settings.dashes else []:
@@ -145,17 +153,20 @@ def _read_move(settings: DavinciSettings, move: Mapping[str, Any]) -> tuple[int,
     action = action_of(move, seat, settings)
     stated = {"seat": seat} | move_of(action, seat, settings)
     if "draw" in stated:
-        stated["draw"] = tile_name(tile_named(move["draw"], settings.dashes))
+        stated["draw"] = tile_name(tile_named(move["draw"], settings.dashes, settings.numbers))
     if "target" in stated and "right" in move:
         stated["right"] = move["right"]
     return action, stated
 
 
+def _replay_forfeit(games: DavinciGames, forfeiter: object) -> None:
+    if not games.live[0] or forfeiter != games.movers[0]:
+        raise InputError(f"The record has 'forfeiter': {forfeiter!r}, but that seat is not to move at its end.")
+    games.advance_alone(FORFEIT, False)
+
+
 def _check_ending(games: DavinciGames, record: Mapping[str, Any]) -> None:
-    points = games.points[0].tolist()
-    if record.get("forfeiter") == games.movers[0]:
-        points[games.movers[0]] = 0
-    winner = None if games.live[0] else int(games.states["winner"][0])
-    for key, value in (("winner", winner), ("points", points)):
+    winner = int(games.states["winner"][0])
+    for key, value in (("winner", None if winner == NO_SEAT else winner), ("points", games.points[0].tolist())):
         if record.get(key, value) != value:
             raise InputError(f"The record has {key!r}: {record[key]!r}, but its moves give {value!r}.")

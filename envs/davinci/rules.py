@@ -7,11 +7,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cluegym.envs.errors import InputError
+from cluegym.envs.errors import InputError, brief
 
 MIN_PLAYERS, MAX_PLAYERS = 2, 4
 MATCH_GAMES = 3
 MAX_ROW = 13
+MIN_NUMBERS, NUMBERS = 2, 12
+MAX_OPENING = 4
+MAX_CLUE_TILES = 10
+"""The most that one row may gain. Two seats are always left to share the pool, so it may hold twice as many."""
 
 BLACK, WHITE = 0, 1
 COLOR_NAMES = ("black", "white")
@@ -21,11 +25,11 @@ VALUES = 13
 BLACK_DASH = 2 * DASH
 TILES = 2 * VALUES
 UNSEEN = TILES
-"""Plus a color: stands for a tile of which the viewer knows only that color."""
+"""`UNSEEN + color` stands for a tile of which the viewer knows only the color."""
 NO_TILE = NO_SEAT = NO_SLOT = -1
 NUMBER_TILES = (1 << BLACK_DASH) - 1
 BLACK_TILES = 0x1555555
-"""Shifted left by a color: the set of that color's tiles."""
+"""`BLACK_TILES << color` is the set of that color's tiles."""
 
 # Actions 0 and 1 draw that color. The others start at:
 STOP = 2
@@ -74,25 +78,29 @@ def tile_name(tile: int) -> str:
 _TILES_BY_NAME = {tile_name(tile): tile for tile in range(TILES)}
 
 
-def tile_named(name: object, dashes: bool) -> int:
+def every_tile(dashes: bool, numbers: int) -> list[int]:
+    return [*range(2 * numbers), *(range(BLACK_DASH, TILES) if dashes else ())]
+
+
+def tile_named(name: object, dashes: bool, numbers: int = NUMBERS) -> int:
     tile = _TILES_BY_NAME.get(name.strip().upper()) if isinstance(name, str) else None
-    if tile is None:
-        raise InputError(f"{name!r} is not a tile. Tiles are B0 to B11 and W0 to W11{', B- and W-' if dashes else ''}.")
+    if tile is None or 2 * numbers <= tile < BLACK_DASH:
+        tiles = f"B0 to B{numbers - 1} and W0 to W{numbers - 1}{', B- and W-' if dashes else ''}"
+        raise InputError(f"{brief(name)} is not a tile. Tiles are {tiles}.")
     if tile >= BLACK_DASH and not dashes:
         raise InputError(f"{name!r} is a dash, and this game has none.")
     return tile
 
 
-def pool_order(names: object, dashes: bool) -> np.ndarray:
-    """A list of every tile's name as an array with a line for each color: its tiles in the order of drawing."""
+def pool_order(names: object, dashes: bool, numbers: int = NUMBERS) -> np.ndarray:
+    """Turns a list of every tile's name into an array with a line for each color, in the order of drawing."""
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
-        raise InputError(f"The pool must be a list of every tile, such as ['B3', 'W0', ...], not {names!r}.")
-    tiles = [tile_named(name, dashes) for name in names]
-    every_tile = range(TILES if dashes else BLACK_DASH)
+        raise InputError(f"The pool must be a list of every tile, such as ['B1', 'W0', ...], not {brief(names)}.")
+    tiles, expected = [tile_named(name, dashes, numbers) for name in names], every_tile(dashes, numbers)
     faults = {
-        "is missing": [tile for tile in every_tile if tile not in tiles],
-        "repeats": [tile for tile in every_tile if tiles.count(tile) > 1],
+        "is missing": [tile for tile in expected if tile not in tiles],
+        "repeats": [tile for tile in expected if tiles.count(tile) > 1],
     }
     if said := [f"{fault} {', '.join(map(tile_name, which))}" for fault, which in faults.items() if which]:
-        raise InputError(f"The pool must list each of the {len(every_tile)} tiles once, but it {' and '.join(said)}.")
+        raise InputError(f"The pool must list each of the {len(expected)} tiles once, but it {' and '.join(said)}.")
     return np.array([[tile for tile in tiles if tile % 2 == color] for color in (BLACK, WHITE)], np.int8)

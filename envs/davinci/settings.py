@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from cluegym.envs.davinci.core.arrays import SETUP
-from cluegym.envs.davinci.core.observation import layout_of
-from cluegym.envs.davinci.rules import MAX_PLAYERS, MIN_PLAYERS, describe_action, guess_action
-from cluegym.envs.errors import whole_number
+from cluegym.envs.batch import read_only
+from cluegym.envs.davinci.core.layout import SETUP, layout_of
+from cluegym.envs.davinci.rules import (
+    MAX_CLUE_TILES,
+    MAX_OPENING,
+    MAX_PLAYERS,
+    MIN_NUMBERS,
+    MIN_PLAYERS,
+    NUMBERS,
+    describe_action,
+    guess_action,
+)
+from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.parts import Layout
 from cluegym.envs.settings import Settings
 
@@ -18,11 +27,18 @@ from cluegym.envs.settings import Settings
 class DavinciSettings(Settings):
     game = "davinci"
     rule_fields = ("players", "dashes", "match")
+    size_fields: ClassVar[tuple[str, ...]] = ("numbers", "opening_tiles")
+    """The fields that make a small game. One agent plays every size, since the spaces do not change with it.
+    A small game's own `rule_fields` include them, so its size is stored and shown wherever its rules are."""
 
     players: int = 2
     dashes: bool = False
     match: bool = False
     """Whether an episode is three games, won on points."""
+    numbers: int = NUMBERS
+    """The tiles are numbered from 0 to one less than this."""
+    opening_tiles: int | None = None
+    """How many tiles each seat opens with. None is the usual count: 4, or 3 for four players."""
     reward: Literal["win", "points"] = "win"
     seat: int | None = None
     """Where the learner sits. None draws a seat for each episode."""
@@ -32,6 +48,40 @@ class DavinciSettings(Settings):
         self._normalize("players", whole_number("players", self.players, MIN_PLAYERS, MAX_PLAYERS))
         if self.seat is not None:
             self._normalize("seat", whole_number("seat", self.seat, 0, self.players - 1))
+        self._normalize("numbers", whole_number("numbers", self.numbers, MIN_NUMBERS, NUMBERS))
+        if self.opening_tiles is not None:
+            count = whole_number("opening_tiles", self.opening_tiles, 1, MAX_OPENING)
+            self._normalize("opening_tiles", None if count == self._usual_opening else count)
+        if self.is_small:
+            self._check_size()
+            self._normalize("rule_fields", self.rule_fields + self.size_fields)
+
+    def _check_size(self) -> None:
+        tiles, taken = 2 * (self.numbers + self.dashes), self.players * self.opening_size
+        size = f"With numbers={self.numbers} there are {tiles} tiles, and {self.players} players open with {taken}"
+        if taken > tiles:
+            raise InputError(f"{size}. Use more numbers or fewer opening_tiles.")
+        if tiles - taken > 2 * MAX_CLUE_TILES:
+            raise InputError(
+                f"{size}, but at most {2 * MAX_CLUE_TILES} may be left in the pool. Use fewer numbers or more "
+                "opening_tiles."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its own `setup`, since a copied array is no longer read-only."""
+        return {name: value for name, value in vars(self).items() if name != "setup"}
+
+    @property
+    def is_small(self) -> bool:
+        return self.numbers != NUMBERS or self.opening_tiles is not None
+
+    @property
+    def opening_size(self) -> int:
+        return self.opening_tiles or self._usual_opening
+
+    @property
+    def _usual_opening(self) -> int:
+        return 3 if self.players == 4 else 4
 
     @cached_property
     def layout(self) -> Layout:
@@ -46,9 +96,8 @@ class DavinciSettings(Settings):
         """The encoding, as compiled code reads it."""
         setup = np.zeros(1, SETUP)
         setup["history"], setup["consistent"] = self.observation == "history", self.mask == "consistent"
-        for name, place in self.layout.slices.items():
-            setup[f"{name}_at"] = place.start
-        return setup
+        self.layout.write_places(setup["places"])
+        return read_only(setup)
 
     def describe_action(self, action: int) -> str:
         return describe_action(int(action))

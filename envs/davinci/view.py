@@ -5,11 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from cluegym.envs.agent import View
-from cluegym.envs.davinci.core import kernels
-from cluegym.envs.davinci.rules import BLACK, MAX_ROW, OVER, VALUES, WHITE
+from cluegym.envs.batch import read_only
+from cluegym.envs.davinci.core.kernels import show_games
+from cluegym.envs.davinci.rules import MAX_ROW, OVER, VALUES
 from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.machinery.memory import empty_observations
 from cluegym.envs.machinery.threads import run_split
+
+_NO_OBSERVATIONS, _NO_MASKS, _NO_BELIEFS = np.empty((0, 0), np.float32), np.empty((0, 0), np.int8), np.empty((0,) * 4)
+_SHOW = Direct(show_games)
 
 
 def thread_grain(settings: DavinciSettings) -> int:
@@ -17,55 +22,79 @@ def thread_grain(settings: DavinciSettings) -> int:
     return 256 // (settings.players - 1) // (4 if settings.dashes else 1)
 
 
-def show(
-    settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, *widths: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The seats' observations, masks and flat beliefs, of these three widths. A width of 0 leaves that one out."""
+def observe(
+    settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, offers_first_move: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """The seats' observations and masks. A seat that has finished gets a new game's first mask, or else zeros."""
     count = len(states)
-    observations, masks = empty_observations(count, widths[0]), np.empty((count, widths[1]), np.int8)
-    outputs = observations, masks, np.zeros((count, widths[2]))
-    run_split(kernels.show_games, count, thread_grain(settings), settings.setup, states, seats, *outputs)
-    return outputs
-
-
-def offer_first_move(masks: np.ndarray, finished: np.ndarray) -> None:
-    """Gives finished games the mask of a new game's first move."""
-    masks[finished.nonzero()[0], BLACK : WHITE + 1] = 1
+    masks = np.empty((count, settings.action_count), np.int8)
+    if count == 1:
+        observations = np.empty((1, settings.layout.size), np.float32)
+        _SHOW.call(settings.setup, states, seats, offers_first_move, observations, masks, _NO_BELIEFS, 0, 1)
+    else:
+        observations = empty_observations(count, settings.layout.size)
+        arguments = settings.setup, states, seats, offers_first_move, observations, masks, _NO_BELIEFS
+        run_split(show_games, count, thread_grain(settings), *arguments)
+    return observations, masks
 
 
 class DavinciView(View):
     """A copy of some games from which all that the seats cannot know is wiped. It stays valid when they move on."""
 
     settings: DavinciSettings
-    seats: np.ndarray
-    """Whose view each game is."""
-    states: np.ndarray
-    """The wiped `GAME` structs."""
+    _observations: np.ndarray | None = None
+    _masks: np.ndarray | None = None
 
-    def __init__(self, settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, noise: np.ndarray) -> None:
-        """Takes over the arrays, and wipes `states` in place."""
-        self.settings, self.states, self.seats, self.noise = settings, states, seats, noise
-        kernels.wipe_games(states, seats)
+    def __init__(
+        self, settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, noise: np.ndarray, episodes: np.ndarray
+    ) -> None:
+        """Takes over the arrays that `kernels.copy_views` has filled."""
+        self.settings, self._states, self._seats, self.noise, self.episodes = settings, states, seats, noise, episodes
+
+    @property
+    def states(self) -> np.ndarray:
+        """The wiped `GAME` structs. Compiled code trusts them, so they are read-only."""
+        return read_only(self._states)
+
+    @property
+    def seats(self) -> np.ndarray:
+        """The seat whose view each game is. Read-only."""
+        return read_only(self._seats)
 
     @cached_property
+    def starts(self) -> np.ndarray:
+        # A seat's first move is always to draw an opening tile.
+        drawn = self._states["opening_colors"][np.arange(len(self._seats)), self._seats]
+        return ~drawn.any(axis=1) & (self._states["number"] == 0)
+
+    @property
+    def finished(self) -> np.ndarray:
+        """Where the seat has no more moves: the episode is over, or it is out of a single game."""
+        is_out = (self._states["out"] >> self._seats & 1).astype(np.bool_)
+        return (self._states["phase"] == OVER) | (is_out & ~self._states["match"])
+
+    @property
     def observations(self) -> np.ndarray:
-        return show(self.settings, self.states, self.seats, self.settings.layout.size, 0, 0)[0]
+        if self._observations is None:
+            self._observations, masks = observe(self.settings, self._states, self._seats)
+            if self._masks is None:
+                self._masks = masks
+        return self._observations
 
-    @cached_property
+    @property
     def masks(self) -> np.ndarray:
-        masks = show(self.settings, self.states, self.seats, 0, self.settings.action_count, 0)[1]
-        offer_first_move(masks, self.finished)
-        return masks
+        if self._masks is None:
+            self._masks = np.empty((len(self._seats), self.settings.action_count), np.int8)
+            self._show(self._masks, _NO_BELIEFS)
+        return self._masks
 
     @cached_property
     def beliefs(self) -> np.ndarray:
         """float64, shape (games, players - 1, 13, 13): the odds that each guess is right."""
-        targets = self.settings.players - 1
-        beliefs = show(self.settings, self.states, self.seats, 0, 0, targets * MAX_ROW * VALUES)[2]
-        return beliefs.reshape(len(self), targets, MAX_ROW, VALUES)
+        beliefs = np.zeros((len(self._seats), self.settings.players - 1, MAX_ROW, VALUES))
+        self._show(_NO_MASKS, beliefs)
+        return beliefs
 
-    @cached_property
-    def finished(self) -> np.ndarray:
-        """Where the seat has no more moves: the episode is over, or it is out of a single game."""
-        is_out = (self.states["out"] >> self.seats & 1).astype(np.bool_)
-        return (self.states["phase"] == OVER) | (is_out & ~self.states["match"])
+    def _show(self, masks: np.ndarray, beliefs: np.ndarray) -> None:
+        arguments = self.settings.setup, self._states, self._seats, True, _NO_OBSERVATIONS, masks, beliefs
+        run_split(show_games, len(self._seats), thread_grain(self.settings), *arguments)

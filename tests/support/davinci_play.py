@@ -12,6 +12,18 @@ from cluegym.envs.davinci.settings import DavinciSettings
 BLACK, WHITE, STOP = 0, 1, 2
 SINGLE_GAMES = [{"players": players, "dashes": dashes} for players in (2, 3, 4) for dashes in (False, True)]
 VARIANTS = SINGLE_GAMES + [{"players": players, "dashes": players != 3, "match": True} for players in (2, 3, 4)]
+SMALL_GAMES = [
+    dict(zip(("players", "dashes", "numbers", "opening_tiles"), rules, strict=True))
+    for rules in [
+        (2, False, 2, 1),  # the smallest
+        (2, False, 3, 2),
+        (2, True, 3, 4),  # the opening empties the pool
+        (2, True, 10, 1),  # the most clue tiles
+        (3, True, 4, 2),
+        (4, False, 5, 1),
+        (4, True, 12, 2),  # the most tiles in the opponents' rows
+    ]
+]
 
 
 def label(rules):
@@ -19,6 +31,8 @@ def label(rules):
 
 
 each_single_game = pytest.mark.parametrize("rules", SINGLE_GAMES, ids=label)
+each_small_game = pytest.mark.parametrize("rules", SMALL_GAMES, ids=label)
+each_size = pytest.mark.parametrize("rules", SINGLE_GAMES + SMALL_GAMES, ids=label)
 each_variant = pytest.mark.parametrize("rules", VARIANTS, ids=label)
 
 
@@ -39,8 +53,9 @@ def pool_starting(names, dashes=False):
     return list(dict.fromkeys([*names, *every_tile(dashes)]))
 
 
-def shuffled_pool(random, dashes):
-    return random.sample(every_tile(dashes), 24 + 2 * dashes)
+def shuffled_pool(random, rules):
+    tiles = every_tile(rules["dashes"], rules.get("numbers", 12))
+    return random.sample(tiles, len(tiles))
 
 
 def opening(*hands, then="", dashes=False):
@@ -66,7 +81,7 @@ def side_by_side(rules, pool, first=0):
     """The engine and the reference at the start of the same game."""
     games = dealt(**rules)
     games.start(pool=pool, first=first)
-    return games, Game(rules["players"], rules["dashes"], pool, first)
+    return games, Game(**rules, pool=pool, first=first)
 
 
 def lively_action(game, random, accuracy):

@@ -32,8 +32,8 @@ def tile_of(name):
     return Tile(name[0], DASH if name[1:] == "-" else int(name[1:]))
 
 
-def every_tile(dashes):
-    return [Tile(color, value).name for color in "BW" for value in range(12 + dashes)]
+def every_tile(dashes, numbers=12):
+    return [Tile(color, value).name for color in "BW" for value in [*range(numbers), *[DASH] * dashes]]
 
 
 def slots_for(row, tile):
@@ -47,8 +47,9 @@ def slots_for(row, tile):
 class Game:
     """One game. `turns` is a generator that yields the legal actions and is sent the chosen one."""
 
-    def __init__(self, players, dashes, pool, first=0):
-        self.players, self.dashes = players, dashes
+    def __init__(self, players, dashes, pool, first=0, numbers=12, opening_tiles=None):
+        self.players, self.dashes, self.numbers = players, dashes, numbers
+        self.opening_size = opening_tiles or (3 if players == 4 else 4)
         self.pool = {color: [tile_of(name) for name in pool if name[0] == color] for color in "BW"}
         self.rows = [[] for _ in range(players)]
         self.drawn = [[] for _ in range(players)]
@@ -63,7 +64,7 @@ class Game:
         self.legal = self._turns.send(action)
 
     def turns(self):
-        size = 3 if self.players == 4 else 4
+        size = self.opening_size
         self.phase = "opening_draw"
         for _ in range(size * self.players):
             yield from self.draw()
@@ -106,7 +107,7 @@ class Game:
             for target in range(self.players - 1)
             for seat in [(self.mover + 1 + target) % self.players]
             for position, tile in enumerate(self.rows[seat])
-            for value in range(12 + self.dashes)
+            for value in [*range(self.numbers), *[DASH] * self.dashes]
             if not tile.face_up
         }
 
@@ -175,7 +176,7 @@ class Game:
             parts["hand_named"][list(self.hand.named)] = 1
         for tile in self.drawn[viewer]:
             parts["unplaced"]["BW".index(tile.color), tile.value] = tile not in [*self.rows[viewer], self.hand]
-        openings = [[tile.color for tile in self.drawn[seat][: 3 if count == 4 else 4]] for seat in seats]
+        openings = [[tile.color for tile in self.drawn[seat][: self.opening_size]] for seat in seats]
         phases = ["opening_draw", "opening_place", "draw", "guess", "guess_or_stop", "place", "reveal", "over"]
         return parts | {
             "opening_colors": [[colors.count(color) / 4 for color in "BW"] for colors in openings],
@@ -190,7 +191,7 @@ class Game:
     def unseen_by(self, viewer):
         """The names of the tiles whose values a seat does not know."""
         seen = [tile for seat, tiles in enumerate(self.drawn) for tile in tiles if tile.face_up or seat == viewer]
-        return [name for name in every_tile(self.dashes) if name not in [tile.name for tile in seen]]
+        return [name for name in every_tile(self.dashes, self.numbers) if name not in [tile.name for tile in seen]]
 
 
 def match_rewards(points):
@@ -234,7 +235,7 @@ def enumerated_belief(game, viewer, bluff_weight=1.0):
     deals = [({}, 1.0)]
     for target in range(game.players - 1):
         row = game.rows[(viewer + 1 + target) % game.players]
-        fillings = list(row_fillings(row, game.unseen_by(viewer), 3 if game.players == 4 else 4, bluff_weight))
+        fillings = list(row_fillings(row, game.unseen_by(viewer), game.opening_size, bluff_weight))
         deals = [
             (deal | {(target, position): name for position, name in names.items()}, weight * more)
             for deal, weight in deals

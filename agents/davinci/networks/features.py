@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from cluegym.envs.davinci.rules import DASH, GUESS, GUESS_OR_STOP, MAX_ROW, OPENING_PLACE, PLACE, VALUES
 
@@ -19,6 +18,14 @@ class Tiles(NamedTuple):
     color: Tensor
     spot: Tensor
     features: Tensor
+
+
+def _shifted(values: Tensor) -> Tensor:
+    """Each slot's left neighbor along the last axis but one, and zero for the first slot.
+
+    `torch.nn.functional.pad` would do it, but before torch 2.10 it fails on a tensor of no games.
+    """
+    return torch.cat([torch.zeros_like(values[..., :1, :]), values[..., :-1, :]], -2)
 
 
 class Features:
@@ -91,7 +98,8 @@ class Features:
         self._tile_best = self._honest.amax(0)
         self._game_best = honest.new_zeros(self._games).scatter_reduce_(0, game, self._tile_best, "amax")
 
-        padded, left = pad(hidden, (1, 1)), hidden.sum(2)[game, target]
+        edge = torch.zeros_like(hidden[..., :1])
+        padded, left = torch.cat([edge, hidden, edge], 2), hidden.sum(2)[game, target]
         mean = honest @ self._values
         features = [
             *(2 * self._tile_best, self._belief.amax(0), 2 * self._honest.square().sum(0)),
@@ -140,11 +148,11 @@ class Features:
         values, present, hidden = self._own_values[games].T, self._present[games, 0].T, self._hidden[games, 0].T
         dash, hand_color = (values == DASH).float(), part["hand_color"][games, 1]
         right = torch.stack([present, hidden, dash, present * (hand_color == self._white[games, 0].T)])
-        below = pad(values * (1 - dash), (0, 0, 1, -1)).cummax(0).values
+        below = _shifted(values * (1 - dash)).cummax(0).values
         above = torch.where(present > dash, values, DASH - 1).flip(0).cummin(0).values.flip(0)
         hand = [part["hand_value"][games, DASH], part["hand_face_up"][games, 0], self._hand_value[games] / 6]
         others = [below / 6, above / 6, (above - below) / 4, *(each.expand_as(values) for each in hand)]
-        return games, torch.cat([right, pad(right, (0, 0, 1, -1)), torch.stack(others)])
+        return games, torch.cat([right, _shifted(right), torch.stack(others)])
 
     def _colors(self) -> Tensor:
         """Shape (features, games * 2)."""

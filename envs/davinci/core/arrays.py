@@ -2,22 +2,12 @@
 
 import numpy as np
 
-from cluegym.envs.davinci.rules import MATCH_GAMES, MAX_PLAYERS, MAX_ROW, VALUES
+from cluegym.envs.davinci.rules import MATCH_GAMES, MAX_CLUE_TILES, MAX_PLAYERS, MAX_ROW, TILES, VALUES
 
-PART_NAMES = (
-    *("colors", "face_up", "values", "wrong", "named", "entered"),
-    *("hand_color", "hand_value", "hand_face_up", "hand_named", "unplaced", "opening_colors", "pool"),
-    *("phase", "to_move", "out", "streak", "points", "match_points", "game_number", "belief", "belief_if_honest"),
-)
-
-# An encoding, as compiled code reads it.
-SETUP = np.dtype(
-    [("history", np.bool_), ("consistent", np.bool_), *((f"{name}_at", np.int64) for name in PART_NAMES)], align=True
-)
-
-MAX_HISTORY = 104
-"""A bound on the moves after the opening: 3 for each of 18 tiles drawn, and 2 for each of 25 tiles turned up."""
-MAX_MOVES = 24 + MAX_HISTORY
+MAX_HISTORY = 3 * 2 * MAX_CLUE_TILES + 2 * (TILES - 1)
+"""A bound on the moves after the opening: 3 for each tile drawn, and 2 for each tile turned up."""
+MAX_MOVES = 128
+"""The same with the opening. A tile that is taken there costs 2 moves and not 3, so no game has more than 122."""
 
 _ROWS = (MAX_PLAYERS, MAX_ROW)
 
@@ -32,6 +22,8 @@ GAME = np.dtype(
         ("match", np.bool_),
         ("opening", np.bool_),  # stays true if a forfeit ends the game there
         ("hand_face_up", np.bool_),
+        ("numbers", np.int8),  # of each color: 12, or fewer in a small game
+        ("opening_size", np.int8),
         ("number", np.int8),  # of this game in its match, from 0
         ("first", np.int8),
         ("streak", np.int8),  # right guesses in this turn
@@ -68,7 +60,7 @@ LOG_SEAT, LOG_ACTION, LOG_TILE, LOG_SLOT = range(4)
 ASKED = -1
 """In place of a baseline's code: this seat's moves come from Python."""
 
-# What lies around a position and is never handed to an agent, but for `noise`.
+# An episode's random streams, seating and log. Of these, an agent is handed only `noise`.
 LEDGER = np.dtype(
     [
         ("stream", np.uint64, (1,)),

@@ -1,7 +1,9 @@
 """The four baselines. They are compiled beside the engine, so that a batch plays them without returning to Python."""
 
+import numpy as np
+
 from cluegym.envs.davinci.core.beliefs import survey, weigh
-from cluegym.envs.davinci.core.engine import is_guessing, plain_actions, value_count
+from cluegym.envs.davinci.core.engine import is_guessing, is_value, plain_actions
 from cluegym.envs.davinci.rules import (
     BLACK,
     DRAW,
@@ -22,13 +24,6 @@ TIED = 1 - 1e-9
 """Odds within this ratio are equal but for rounding."""
 
 
-@inlined
-def pick_bit(options: int, fraction: float) -> int:
-    for _ in range(int(fraction * popcount(options))):
-        options &= options - 1
-    return lowest_bit(options)
-
-
 @inner
 def _expert_lead_of_black(game: Struct) -> int:
     """Above zero to draw black, below to draw white."""
@@ -43,19 +38,19 @@ def _expert_lead_of_black(game: Struct) -> int:
 
 
 @inner
-def pick_guess(work: Struct, least_odds: float, may_stop: bool, fraction: float) -> int:
-    """One of the guesses with more than these odds, or the stop, all equally likely."""
-    count = 1 if may_stop else 0
+def list_guesses(work: Struct, least_odds: float, may_stop: bool) -> None:
+    """Makes `work.choices` the guesses with more than these odds, and then the stop if it is allowed."""
+    count = 0
     for hidden in range(work.count):
         for value in range(VALUES):
+            work.choices[np.uint64(count)] = FIRST_GUESS + work.spot[hidden] * VALUES + value
             count += 1 if work.odds[hidden, value] > least_odds else 0
-    left = int(fraction * count)
-    for hidden in range(work.count):
-        for value in range(VALUES):
-            left -= 1 if work.odds[hidden, value] > least_odds else 0
-            if left < 0:
-                return FIRST_GUESS + work.spot[hidden] * VALUES + value
-    return STOP
+    work.choices[count], work.choice_count = STOP, count + (1 if may_stop else 0)
+
+
+@inlined
+def pick_choice(work: Struct, fraction: float) -> int:
+    return work.choices[int(fraction * work.choice_count)]
 
 
 @inner
@@ -70,23 +65,32 @@ def best_odds(work: Struct) -> float:
 
 
 @inner
-def baseline_action(game: Struct, work: Struct, baseline: int, fraction: float) -> int:
-    """The mover's action, from what it knows and one random fraction."""
+def list_choices(game: Struct, work: Struct, baseline: int) -> None:
+    """Makes `work.choices` the actions that a baseline may take as the mover. It takes each with the same chance."""
     if not is_guessing(game):
         options = plain_actions(game)
         if baseline == EXPERT and (game.phase == OPENING_DRAW or game.phase == DRAW) and popcount(options) == 2:
             lead = _expert_lead_of_black(game)
             if lead:
-                return BLACK if lead > 0 else WHITE
-        return pick_bit(options, fraction)
+                options = 1 << (BLACK if lead > 0 else WHITE)
+        work.choice_count = popcount(options)
+        for choice in range(work.choice_count):
+            work.choices[choice] = lowest_bit(options)
+            options &= options - 1
+        return
     survey(game, game.mover, work)
-    may_stop = game.phase == GUESS_OR_STOP
-    if baseline == RANDOM:
-        guesses = work.count * value_count(game)
-        choice = int(fraction * (guesses + may_stop))
-        if choice == guesses:
-            return STOP
-        return FIRST_GUESS + work.spot[choice // value_count(game)] * VALUES + choice % value_count(game)
-    weigh(game, game.mover, work, baseline == EXPERT)
-    least_odds = 0.0 if baseline == CONSISTENT else best_odds(work) * TIED
-    return pick_guess(work, least_odds, may_stop and baseline == CONSISTENT, fraction)
+    if baseline == RANDOM:  # it holds every guess to be possible
+        for hidden in range(work.count):
+            for value in range(VALUES):
+                work.odds[hidden, value] = is_value(game, value)
+    else:
+        weigh(game, game.mover, work, baseline == EXPERT)
+    is_greedy = baseline >= GREEDY
+    list_guesses(work, best_odds(work) * TIED if is_greedy else 0.0, game.phase == GUESS_OR_STOP and not is_greedy)
+
+
+@inlined
+def baseline_action(game: Struct, work: Struct, baseline: int, fraction: float) -> int:
+    """The mover's action, from what it knows and one random fraction."""
+    list_choices(game, work, baseline)
+    return pick_choice(work, fraction)

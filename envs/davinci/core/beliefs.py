@@ -4,10 +4,8 @@ Every deal that fits the position is equally likely, but for the dashes: each hy
 weighed by the chance that random placements would have built the rows as they were seen to grow.
 """
 
-import numpy as np
-
 from cluegym.envs.davinci.core.counting import TARGETS, add_ways, link_chains, tiles_above, weight_of
-from cluegym.envs.davinci.core.engine import seat_after
+from cluegym.envs.davinci.core.engine import seat_after, tile_set
 from cluegym.envs.davinci.rules import (
     BLACK,
     BLACK_DASH,
@@ -29,7 +27,7 @@ ELSEWHERE = TILES
 @inner
 def survey(game: Struct, viewer: int, work: Struct) -> bool:
     """Lists the opponents' hidden tiles and what each could be. Returns whether honesty would change the odds."""
-    unseen = ((1 << TILES) - 1 if game.dashes else NUMBER_TILES) & ~(game.shown | game.held[viewer])
+    unseen = tile_set(game) & ~(game.shown | game.held[viewer])
     count, doubts = 0, 0
     for target in range(TARGETS):
         work.row_start[target] = count
@@ -129,12 +127,3 @@ def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
     for hidden in range(work.count):
         for value in range(VALUES):
             work.odds[hidden, value] = min(work.odds[hidden, value] / total, 1.0)
-
-
-@inner
-def write_odds(work: Struct, out: np.ndarray, at: int) -> None:
-    """Spreads the odds over a zeroed part of shape (targets, 13, 13)."""
-    for hidden in range(work.count):
-        start = at + work.spot[hidden] * VALUES
-        for value in range(VALUES):
-            out[np.uint64(start + value)] = work.odds[hidden, value]

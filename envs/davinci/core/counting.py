@@ -12,8 +12,8 @@ from cluegym.envs.machinery.compiled import Struct, inlined, inner
 
 BLUFF_WEIGHT = 1e-4
 TARGETS = MAX_PLAYERS - 1
-MAX_STATES = 9 * 9 * 8
-"""The most combinations of one pointer into each chain: 23 tiles, spread evenly over three rows."""
+MAX_STATES = 9 * 9 * 9
+"""The most combinations of one pointer into each chain: 24 numbers, spread evenly over three rows."""
 
 # Working memory for one seat's belief. The opponents' hidden tiles are numbered by target, then by position.
 WORK = np.dtype(
@@ -26,6 +26,8 @@ WORK = np.dtype(
         ("named", np.int64, TILES),
         ("doubted", np.int64, TILES),
         ("odds", np.float64, (TILES, VALUES)),
+        ("choice_count", np.int64),
+        ("choices", np.int64, TILES * VALUES + 1),  # the actions among which a baseline picks
         ("chain_start", np.int64, TARGETS + 1),
         ("link", np.int64, TILES),  # which hidden tile
         ("link_fits", np.int64, TILES),

@@ -1,4 +1,4 @@
-"""The rules of Davinci Code, as compiled functions of one `GAME` struct. Numbers in comments are the rules'."""
+"""The rules of Davinci Code, as compiled functions of a `GAME` struct. Numbers in brackets refer to the rules."""
 
 from cluegym.envs.davinci.rules import (
     BLACK_DASH,
@@ -35,7 +35,25 @@ def seat_after(game: Struct, seat: int, steps: int) -> int:
 
 @inlined
 def value_count(game: Struct) -> int:
-    return VALUES if game.dashes else DASH
+    """How many tiles of each color the game has (1, 16)."""
+    return game.numbers + (1 if game.dashes else 0)
+
+
+@inlined
+def is_value(game: Struct, value: int) -> bool:
+    return game.dashes if value == DASH else value < game.numbers
+
+
+@inlined
+def tile_set(game: Struct) -> int:
+    """The set of all the game's tiles."""
+    return (1 << 2 * game.numbers) - 1 | (3 << BLACK_DASH if game.dashes else 0)
+
+
+@inlined
+def is_finished(game: Struct, seat: int) -> bool:
+    """Whether a seat has no more moves: the episode is over, or the seat is out of a game that is no match."""
+    return game.phase == OVER or (game.out >> seat & 1 == 1 and not game.match)
 
 
 @inlined
@@ -45,7 +63,7 @@ def is_guessing(game: Struct) -> bool:
 
 @inner
 def open_game(game: Struct, first: int) -> None:
-    """Clears the table for a game whose pool is in order."""
+    """Clears the rows for a new game, whose pool is already shuffled."""
     game.phase, game.opening, game.mover, game.first = OPENING_DRAW, True, first, first
     for move in range(game.history_length):
         game.history[move] = 0
@@ -95,7 +113,7 @@ def is_legal(game: Struct, action: int) -> bool:
     if not is_guessing(game) or action >= FIRST_GUESS + (game.players - 1) * MAX_ROW * VALUES:
         return False
     seat, position, value = guess_parts(game, action)
-    return value < value_count(game) and game.hidden[seat] >> position & 1 == 1
+    return is_value(game, value) and game.hidden[seat] >> position & 1 == 1
 
 
 @inner
@@ -153,7 +171,7 @@ def _draw(game: Struct, color: int) -> None:
     else:
         _enter_row(game, lowest_bit(slots_for(game, game.hand)))
     game.mover = seat_after(game, seat, 1)
-    if popcount(game.held[game.mover]) == (3 if game.players == 4 else 4):
+    if popcount(game.held[game.mover]) == game.opening_size:
         if game.dashes:
             _go_on_building(game)
         else:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from cluegym.envs.davinci.core.arrays import ASKED, LOG_ACTION, LOG_SEAT, LOG_SLOT, LOG_TILE
-from cluegym.envs.davinci.core.engine import guess_parts, open_game, play, value_count
+from cluegym.envs.davinci.core.engine import guess_parts, is_finished, open_game, play, value_count
 from cluegym.envs.davinci.rules import (
+    DASH,
     FIRST_GUESS,
     FIRST_REVEAL,
     MATCH_GAMES,
@@ -24,7 +25,7 @@ def _deal(game: Struct, ledger: Struct, first: int) -> None:
         for count in range(value_count(game)):  # an inside-out Fisher-Yates shuffle
             place = next_below(ledger.deal_stream, count + 1)
             game.pool[color, count] = game.pool[color, place]
-            game.pool[color, place] = 2 * count + color
+            game.pool[color, place] = 2 * (count if count < game.numbers else DASH) + color
         for place in range(value_count(game)):
             ledger.pool[game.number, color, place] = game.pool[color, place]
     ledger.move_count[game.number] = 0
@@ -47,7 +48,7 @@ def start_episode(game: Struct, ledger: Struct, first: int) -> None:
 @inlined
 def is_live(game: Struct, ledger: Struct) -> bool:
     """Whether the episode goes on. A learner's ends when it goes out, except in a match."""
-    return game.phase != OVER and (ledger.learner == NO_SEAT or game.match or game.out >> ledger.learner & 1 == 0)
+    return game.phase != OVER if ledger.learner == NO_SEAT else not is_finished(game, ledger.learner)
 
 
 @inner

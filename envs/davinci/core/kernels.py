@@ -4,17 +4,20 @@ import numpy as np
 
 from cluegym.envs.davinci.core.arrays import ASKED, GAME
 from cluegym.envs.davinci.core.baselines import baseline_action
-from cluegym.envs.davinci.core.beliefs import survey, weigh, write_odds
+from cluegym.envs.davinci.core.beliefs import survey, weigh
 from cluegym.envs.davinci.core.counting import WORK
-from cluegym.envs.davinci.core.engine import is_guessing, is_legal, plain_actions
+from cluegym.envs.davinci.core.engine import is_finished, is_guessing, is_legal, plain_actions
 from cluegym.envs.davinci.core.episode import forfeit, is_live, make_move, start_episode
 from cluegym.envs.davinci.core.knowledge import wipe
-from cluegym.envs.davinci.core.observation import write_mask, write_position
-from cluegym.envs.davinci.rules import NO_SEAT, OPENING_PLACE, OVER, PLACE
-from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.davinci.core.observation import write_mask, write_odds, write_position
+from cluegym.envs.davinci.rules import BLACK, NO_SEAT, OPENING_PLACE, PLACE, WHITE
+from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import inlined, kernel
 
 NO_ACTION, FORFEIT = -1, -2
+"""What `play_games` takes in place of an action."""
+ENDED, REFUSED = -1, -2
+"""What it gives in place of the seat to move."""
 
 
 @inlined
@@ -53,11 +56,18 @@ def play_games(
     start: int,
     stop: int,
 ) -> None:
-    """Plays a legal action, `NO_ACTION` or `FORFEIT` in each game, and with `go_on` all the forced placements and
-    baselines' moves that follow. `movers` gets each game's seat to move, or -1 once its episode is over."""
+    """Plays an action, `NO_ACTION` or `FORFEIT` in each game. With `go_on` it also plays the forced placements and
+    the baselines' moves that follow.
+
+    `movers` gets each game's seat to move, or `ENDED`. Where the action broke the rules it gets `REFUSED`, and that
+    game is unchanged.
+    """
     work = scratch(1, WORK)[0]
     for index in range(start, stop):
         game, ledger, action = states[games[index]], ledgers[games[index]], actions[index]
+        if action >= 0 and not is_legal(game, action):
+            movers[index] = REFUSED
+            continue
         if action == FORFEIT:
             forfeit(game)
         while is_live(game, ledger):
@@ -74,7 +84,7 @@ def play_games(
                 if slots == 0 or slots & slots - 1:
                     break
                 action = lowest_bit(slots)
-        movers[index] = game.mover if is_live(game, ledger) else -1
+        movers[index] = game.mover if is_live(game, ledger) else ENDED
         if ledger.learner != NO_SEAT:
             standing, seat = standings[games[index]], ledger.learner
             standing.win_reward, standing.won = game.win_rewards[seat], game.winners >> seat & 1 == 1
@@ -83,18 +93,44 @@ def play_games(
 
 @kernel
 def choose_baselines(
-    states: np.ndarray, baseline: int, noise: np.ndarray, actions: np.ndarray, start: int, stop: int
+    states: np.ndarray,
+    viewers: np.ndarray,
+    baseline: int,
+    noise: np.ndarray,
+    actions: np.ndarray,
+    probabilities: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
+    """Writes each game's action, and each action's probability into zeros unless that array has no lines."""
     work = scratch(1, WORK)[0]
     for index in range(start, stop):
-        if states[index].phase != OVER:
+        if is_finished(states[index], viewers[index]):
+            actions[index], work.choices[0], work.choice_count = BLACK, BLACK, 1
+        else:
             actions[index] = baseline_action(states[index], work, baseline, fraction_of(noise[index]))
+        for choice in range(work.choice_count if len(probabilities) else 0):
+            probabilities[index, work.choices[choice]] = 1 / work.choice_count
 
 
 @kernel
-def wipe_games(states: np.ndarray, viewers: np.ndarray) -> None:
-    for index in range(len(states)):
-        wipe(states[index], viewers[index])
+def copy_views(
+    states: np.ndarray,
+    ledgers: np.ndarray,
+    ids: np.ndarray,
+    games: np.ndarray,
+    seats: np.ndarray,
+    copies: np.ndarray,
+    viewers: np.ndarray,
+    noise: np.ndarray,
+    episodes: np.ndarray,
+) -> None:
+    """Fills the last four arrays with what these seats know of these games. With no seats, the movers look."""
+    for index in range(len(games)):
+        game = games[index]
+        copies[index], viewers[index] = states[game], seats[index] if len(seats) else states[game].mover
+        noise[index], episodes[index] = ledgers[game].noise, ids[game, viewers[index]]
+        wipe(copies[index], viewers[index])
 
 
 @kernel
@@ -102,35 +138,36 @@ def show_games(
     setups: np.ndarray,
     states: np.ndarray,
     viewers: np.ndarray,
+    offers_first_move: bool,
     observations: np.ndarray,
     masks: np.ndarray,
     beliefs: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    """Writes each viewer's observation, mask and flat belief, leaving out those whose array has no columns."""
+    """Writes each viewer's observation and mask, and its belief into zeros. An array with no lines is left out.
+
+    With `offers_first_move`, a viewer that has finished gets the mask of a new game's first move.
+    """
     setup, work, copies = setups[0], scratch(1, WORK)[0], scratch(1, GAME)
-    observes_odds = observations.shape[1] > 0 and not setup.history
+    observes_odds = len(observations) > 0 and not setup.history
     for index in range(start, stop):
         copies[0] = states[index]
         game, viewer = copies[0], viewers[index]
-        observation, mask, belief = observations[index], masks[index], beliefs[index]
         wipe(game, viewer)
-        for place in range(len(observation)):
-            observation[place] = 0.0
-        for place in range(len(mask)):
-            mask[place] = 0
         has_doubts = survey(game, viewer, work)
-        if observes_odds or len(belief) or (setup.consistent and is_guessing(game)):
+        if observes_odds or len(beliefs) or (setup.consistent and is_guessing(game)):
             weigh(game, viewer, work, False)
-        if len(belief):
-            write_odds(work, belief, 0)
-        if len(mask) and viewer == game.mover:
-            write_mask(game, work, setup.consistent, mask)
-        if len(observation):
-            write_position(setup, game, viewer, observation)
+        if len(beliefs):
+            write_odds(work, beliefs[index])
+        if len(masks):
+            write_mask(game, viewer, work, setup.consistent, masks[index])
+            if offers_first_move and is_finished(game, viewer):
+                masks[index, BLACK] = masks[index, WHITE] = 1
+        if len(observations):
+            write_position(setup.places, game, viewer, observations[index])
         if observes_odds:
-            write_odds(work, observation, setup.belief_at)
+            write_odds(work, part(observations[index], setup.places.belief))
             if has_doubts:
                 weigh(game, viewer, work, True)
-            write_odds(work, observation, setup.belief_if_honest_at)
+            write_odds(work, part(observations[index], setup.places.belief_if_honest))

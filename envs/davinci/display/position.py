@@ -11,6 +11,7 @@ from cluegym.envs.davinci.rules import (
     DASH,
     NO_SEAT,
     NO_TILE,
+    NUMBERS,
     OVER,
     PHASE_NAMES,
     TILES,
@@ -63,7 +64,9 @@ class Position:
     """Of the episode, once it is over."""
     forfeiter: int | None
     moves: list[dict[str, Any]]
-    """This game's moves after the opening, as in a record, but that another seat's draw is "B?" or "W?"."""
+    """This game's moves after the opening, as a record lists them. Another seat's draw is "B?" or "W?"."""
+    numbers: int = NUMBERS
+    """Fewer than 12 in a small game."""
 
     @property
     def over(self) -> bool:
@@ -98,6 +101,7 @@ def position_of(state: np.void, ledger: np.void, viewer: int | None) -> Position
         winners=_members(state["winners"]),
         forfeiter=None if state["forfeiter"] == NO_SEAT else int(state["forfeiter"]),
         moves=moves_of(state, ledger, int(state["number"]), viewer),
+        numbers=int(state["numbers"]),
     )
 
 

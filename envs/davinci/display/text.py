@@ -3,7 +3,7 @@
 from typing import Any
 
 from cluegym.envs.davinci.display.position import Position, Tile, value_name
-from cluegym.envs.davinci.rules import MATCH_GAMES
+from cluegym.envs.davinci.rules import MATCH_GAMES, NUMBERS
 
 TASKS = {
     "opening_draw": "draw an opening tile",
@@ -19,6 +19,8 @@ TASKS = {
 def board_text(position: Position) -> str:
     """A hidden tile stands in brackets."""
     lines = [f"Game {position.game_number + 1} of {MATCH_GAMES}"] if position.match else []
+    if position.numbers != NUMBERS:
+        lines.append(f"Numbers: 0 to {position.numbers - 1}")
     for seat, row in enumerate(position.rows):
         notes = [f"points: {position.match_points[seat]}"]
         if position.unplaced[seat]:

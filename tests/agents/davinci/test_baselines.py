@@ -79,3 +79,25 @@ def test_seeded_games_between_the_baselines_never_change():
         for names in (["expert", "greedy"], ["random", "consistent", "greedy", "expert"]):
             digest.update(played_out(names, 100, dashes=dashes, match=True).ledgers["log"].astype("<i2").tobytes())
     assert digest.hexdigest()[:16] == "bfa024b3d23d8576"
+
+
+@pytest.mark.parametrize("name", ["random", "consistent", "greedy", "expert"])
+@pytest.mark.parametrize("rules", [{"players": 3, "dashes": True}, {"numbers": 3, "opening_tiles": 1}])
+def test_probabilities_are_exactly_the_shares_of_all_noise_that_give_each_action(name, rules):
+    games, agent, mixed = dealt(seed=1, **rules), Baseline(name), 0
+    while games.live[0]:
+        (probabilities,) = agent.probabilities(games.view([0]))
+        view = games.view([0] * 3 * np.count_nonzero(probabilities))
+        view.noise = ((np.arange(len(view)) + 0.5) / len(view) * 2.0**64).astype(np.uint64)
+        assert np.bincount(agent.act(view), minlength=len(probabilities)) / len(view) == pytest.approx(probabilities)
+        mixed += probabilities.max() < 1
+        games.play([0], Baseline("consistent").act(games.view([0])))
+    assert mixed and agent.probabilities(games.view([0]))[0, agent.act(games.view([0]))[0]] == 1
+
+
+def test_a_subclass_that_acts_in_its_own_way_claims_no_probabilities():
+    class Stubborn(Baseline):
+        def act(self, view):
+            return view.masks.argmax(axis=1)
+
+    assert Stubborn("greedy").probabilities(dealt().view([0])) is None

@@ -3,7 +3,7 @@ import hashlib
 import numpy as np
 import pytest
 from davinci_deals import odds_over_deals
-from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_variant, guess, opening
+from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_small_game, each_variant, guess, opening
 
 from cluegym.agents.davinci.builtin import AGENTS
 from cluegym.agents.davinci.search import SearchAgent
@@ -59,7 +59,9 @@ def test_it_plays_only_allowed_moves_in_every_variant_under_either_mask(rules, r
     games = dealt(3, **rules)
     agents = [Baseline(rival)] * (rules["players"] - 1) + [SearchAgent(rollouts)]
     games.play_out(
-        agents, settings=[games.settings.replace(mask="consistent" if rollouts > 1 else "legal")] * len(agents)
+        agents,
+        settings=[games.settings.replace(mask="consistent" if rollouts > 1 else "legal", on_illegal="raise")]
+        * len(agents),
     )
     assert not games.live.any()
 
@@ -102,3 +104,19 @@ def test_the_built_in_names_its_help_and_plays_an_env_to_its_end():
 def test_a_bad_budget_gets_one_clear_message(rollouts):
     with pytest.raises(InputError, match="rollouts must be a whole number from 1 to 1,000,000"):
         SearchAgent(rollouts)
+
+
+@each_small_game
+def test_it_plays_small_games_and_draws_their_deals_from_the_exact_belief(rules):
+    assert not searched(10, 20, "random", **rules).live.any()
+    agent = Asked("random")
+    dealt(**rules).play_out([agent] * rules["players"])
+    for view in [view for view in agent.views if view.beliefs.any()]:
+        assert np.abs(odds_over_deals(view, 1024, read=False) - view.beliefs[0]).max() < 0.06
+
+
+def test_it_does_not_search_for_a_seat_that_is_not_to_move():
+    games = dealt()
+    for color in [0, 1] * 4 + [0]:
+        games.play([0], [color])
+    assert SearchAgent().act(games.view([0], seats=[1])).tolist() == [BLACK]

@@ -5,7 +5,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from davinci_play import BLACK, STOP, any_allowed, each_variant, guess, opening, pool_starting
+from davinci_play import (
+    BLACK,
+    STOP,
+    any_allowed,
+    each_variant,
+    guess,
+    lively_action,
+    opening,
+    pool_starting,
+    shuffled_pool,
+)
+from davinci_reference import Game
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from pettingzoo.test import api_test, seed_test
@@ -62,6 +73,7 @@ def test_each_seats_rewards_from_last_add_up_to_its_result(rules, reward):
         assert all(type(step[2]) is float and type(step[3]) is bool and step[4] is False for step in story)
         ends = {agent: info for agent, _, _, terminated, _, info in story if terminated}
         assert [ends[agent]["is_success"] for agent in env.possible_agents] == env.games.winners[0].tolist()
+        assert [ends[agent]["score"] for agent in env.possible_agents] == result[0].tolist()
         assert [ends[agent]["points"] for agent in env.possible_agents] == env.games.points[0].tolist()
 
 
@@ -179,6 +191,7 @@ def test_a_step_before_a_reset_or_after_the_end_is_refused():
         ({"dashes": "yes"}, "dashes must be true or false"),
         ({"reward": "point"}, "Did you mean 'points'"),
         ({"player": 3}, "Did you mean 'players'"),
+        ({"terminate": "togther"}, "Did you mean 'together'"),
         ({"seat": 0}, "for the Gymnasium envs"),
     ],
 )
@@ -219,3 +232,58 @@ def test_the_text_shows_the_selected_seats_view():
         "Last guess: seat 0 named 7 at position 0 of seat 2: wrong",
         "Seat 2 to draw.",
     ]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("players", [3, 4])
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_seats_that_terminate_together_play_the_same_game_for_the_same_returns(players, reward):
+    apart, together = (davinci_v0.env(players, reward=reward, terminate=when) for when in ("when_out", "together"))
+    for seed in range(3):
+        apart.reset(seed=seed)
+        together.reset(seed=seed)
+        one, other = play_on(apart), play_on(together)
+        assert returns(one) == returns(other)
+        assert [step[3] for step in other] == [False] * (len(other) - players) + [True] * players
+        assert [step[0] for step in other[:-players]] == [step[0] for step in one if not step[3]]
+        assert all(step[1]["action_mask"].any() for step in other[:-players])
+    api_test(together, num_cycles=200)
+
+
+def test_a_seat_that_is_out_waits_for_its_loss_until_all_terminate_together():
+    env = with_seat_1_exposed(terminate="together")
+    assert (env.agent_selection, env.agents) == ("player_0", env.possible_agents)
+    assert not any(env.terminations.values()) and not any(env.rewards.values())
+
+
+@pytest.mark.parametrize("rules", [{"players": 2, "dashes": False}, {"players": 3, "dashes": True}])
+def test_the_state_holds_every_tile_of_the_reference_in_every_phase(rules):
+    rng, env = random.Random(0), davinci_v0.env(**rules, terminate="together")
+    pool = shuffled_pool(rng, rules)
+    reference = Game(**rules, pool=pool)
+    env.reset(options={"pool": pool})
+    while reference.legal:
+        assert env.state_space.contains(env.state())
+        parts = env.unpack_state(env.state())
+        for seat, row in enumerate(reference.rows):
+            assert parts["values"][seat].nonzero()[1].tolist() == [tile.value for tile in row]
+            assert np.array_equal(parts["unplaced"][seat], reference.parts(seat)["unplaced"])
+        assert parts["hand_value"].nonzero()[0].tolist() == ([reference.hand.value] if reference.hand else [])
+        for color, tiles in enumerate(reference.pool.values()):
+            assert parts["pool_order"][color].nonzero()[1].tolist() == [tile.value for tile in tiles]
+        assert parts["to_move"].argmax() == reference.mover
+        action = lively_action(reference, rng, 0.4)
+        env.step(action)
+        reference.play(action)
+
+
+def test_no_two_envs_share_their_metadata():
+    davinci_v0.env().metadata["render_modes"].clear()
+    assert davinci_v0.env().metadata["render_modes"] == davinci_v0.raw_env.metadata["render_modes"] != []
+
+
+def test_a_numpy_seed_is_that_number():
+    one, other = davinci_v0.env(), davinci_v0.env()
+    one.reset(seed=np.uint8(3))
+    other.reset(seed=3)
+    assert np.array_equal(one.state(), other.state())

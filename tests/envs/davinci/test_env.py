@@ -69,7 +69,7 @@ def test_the_learner_sits_at_a_random_or_a_chosen_seat():
 
 def test_a_pool_fixes_the_order_in_which_each_color_is_drawn():
     env = DavinciEnv(seat=0)
-    env.reset(options={"pool": pool_starting(["W7", "B3"]), "unknown": 1})
+    env.reset(options={"pool": pool_starting(["W7", "B3"])})
     observation, *_ = env.step(WHITE)
     assert env.unpack(observation)["values"][0, 0].argmax() == 7
 

@@ -1,8 +1,10 @@
+import copy
 import json
 
 import pytest
 from davinci_play import BLACK, STOP, dealt, each_variant, guess
 
+from cluegym.envs.davinci.core.kernels import FORFEIT
 from cluegym.envs.davinci.env import DavinciEnv
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.record import records, replay
@@ -88,6 +90,8 @@ def test_a_forfeited_game_has_no_winner_and_replays():
         ({"move_4": {"place": 3}}, "Move 4 .* where seat 0 is to place the clue tile"),
         ({"moves": [*short_game()["moves"], {"seat": 0, "stop": True}]}, "Move 12 .* already over"),
         ({"moves": [7]}, "Move 1 .* must be an object"),
+        ({"forfeiter": 0}, "that seat is not to move at its end"),
+        ({"rules": {"dashes": True, "numbers": 8}}, "'W10' is not a tile. Tiles are B0 to B7"),
         ({"winner": 1}, "has 'winner': 1, but its moves give 0"),
         ({"points": [17, 0]}, r"its moves give \[16, 0\]"),
     ],
@@ -95,3 +99,16 @@ def test_a_forfeited_game_has_no_winner_and_replays():
 def test_a_record_that_breaks_the_rules_is_refused_where_it_does(changes, message):
     with pytest.raises(InputError, match=message):
         replay(short_game(**changes))
+
+
+@pytest.mark.parametrize("rules", [{}, {"players": 3, "dashes": True}, {"dashes": True, "match": True}])
+def test_a_forfeit_at_any_moment_is_written_and_replayed(rules):
+    games, agent = dealt(**rules), Baseline("greedy")
+    while games.live[0]:
+        cut, mover = copy.deepcopy(games), games.movers[0]
+        cut.advance_alone(FORFEIT, False)
+        record = json.loads(json.dumps(records(cut, 0, ["greedy"] * games.settings.players)[-1]))
+        last = replay(record)[-1]
+        assert (last.forfeiter, last.over, last.rows) == (mover, True, cut.position(0).rows)
+        assert replay({key: record[key] for key in record if key != "pool"})[-1] == last
+        games.play([0], agent.act(games.view([0])))

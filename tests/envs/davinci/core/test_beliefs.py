@@ -22,7 +22,7 @@ def fillings(reference, viewer):
 def test_beliefs_equal_brute_force_enumeration(rules):
     rng, checked, honesty_mattered, dashes_weighed = random.Random(4), 0, 0, 0
     while checked < 120:
-        games, reference = side_by_side(rules, shuffled_pool(rng, rules["dashes"]))
+        games, reference = side_by_side(rules, shuffled_pool(rng, rules))
         accuracy = rng.choice([0.2, 0.5, 0.7])
         while reference.legal:
             viewer = rng.randrange(rules["players"])

@@ -5,7 +5,7 @@ import pytest
 from davinci_play import (
     Asked,
     dealt,
-    each_single_game,
+    each_size,
     each_variant,
     guess,
     lively_action,
@@ -32,11 +32,11 @@ def assert_same(games, reference):
         assert set(np.flatnonzero(games.view([0]).masks[0]).tolist()) == reference.legal
 
 
-@each_single_game
+@each_size
 def test_random_games_agree_with_the_reference_move_by_move(rules):
     rng, phases, players = random.Random(1), set(), rules["players"]
     for number in range(24):
-        games, reference = side_by_side(rules, shuffled_pool(rng, rules["dashes"]), first=number % players)
+        games, reference = side_by_side(rules, shuffled_pool(rng, rules), first=number % players)
         everything = np.arange(-2, games.settings.action_count + 2)
         while reference.legal:
             assert_same(games, reference)
@@ -50,14 +50,14 @@ def test_random_games_agree_with_the_reference_move_by_move(rules):
         assert games.position(0).winners == [reference.winner]
         rewards = [1 if seat == reference.winner else -1 / (players - 1) for seat in range(players)]
         assert games.win_rewards[0].tolist() == rewards
-    assert len(phases) == (7 if rules["dashes"] else 5)
+    assert "numbers" in rules or len(phases) == (7 if rules["dashes"] else 5)
 
 
-@each_single_game
+@each_size
 def test_every_seats_observation_agrees_with_the_reference(rules):
     rng, seats = random.Random(2), list(range(rules["players"]))
     for accuracy in (0.1, 0.4, 0.7):
-        games, reference = side_by_side(rules, shuffled_pool(rng, rules["dashes"]))
+        games, reference = side_by_side(rules, shuffled_pool(rng, rules))
         while True:
             observations = games.view([0] * len(seats), seats=seats).observations
             assert observations.min() >= 0 and observations.max() <= 1

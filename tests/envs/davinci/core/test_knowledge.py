@@ -73,7 +73,7 @@ def test_what_a_seat_cannot_know_changes_nothing_that_it_is_handed_in_any_phase(
     phases = ["opening_draw", "draw", "guess", "guess_or_stop", "reveal"] + ["opening_place", "place"] * rules["dashes"]
     wanted = [(phase, to_move) for phase in phases for to_move in (False, True)]
     for _ in range(200):
-        pool, actions = shuffled_pool(rng, rules["dashes"]), []
+        pool, actions = shuffled_pool(rng, rules), []
         reference, accuracy = Game(rules["players"], rules["dashes"], pool), rng.choice([0.1, 0.4])
         while reference.legal:
             viewer = rng.randrange(rules["players"])
@@ -105,8 +105,19 @@ def test_a_view_holds_no_reference_to_the_games_and_no_unseen_tile():
         assert not (states["held"][:, 1:] & ~states["shown"][:, None]).any()
 
 
-def test_scribbling_on_a_view_does_not_reach_the_game():
-    games = dealt()
-    before = games.states.copy()
-    games.view([0]).states["phase"] = 7
-    assert (games.states == before).all()
+def test_what_compiled_code_trusts_is_read_only_also_in_a_copy():
+    view = dealt().view([0])
+    assert view.observations.any()
+    for each in (view, pickle.loads(pickle.dumps(view))):
+        for array in (each.states["length"], each.seats, each.settings.setup["history"]):
+            with pytest.raises(ValueError, match="read-only"):
+                array[:] = 100
+
+
+def test_scribbling_on_the_rest_of_a_view_reaches_neither_the_game_nor_its_next_view():
+    games, names = dealt(), ("noise", "episodes", "starts", "finished", "observations", "masks", "beliefs")
+    before = [getattr(games.view([0]), name).copy() for name in names]
+    view = games.view([0])
+    for name in names:
+        getattr(view, name)[:] = 7
+    assert data_equivalence([getattr(games.view([0]), name) for name in names], before, exact=True)

@@ -1,0 +1,57 @@
+"""The parts of a Davinci observation. Compiled code, the named views and the docs all take them from here."""
+
+import numpy as np
+
+from cluegym.envs.davinci.rules import (
+    MATCH_GAMES,
+    MAX_CLUE_TILES,
+    MAX_OPENING,
+    MAX_PLAYERS,
+    MAX_POINTS,
+    MAX_ROW,
+    PHASE_NAMES,
+    TILES,
+    VALUES,
+)
+from cluegym.envs.parts import Layout, Part, places_type
+
+
+def layout_of(players: int, observation: str) -> Layout:
+    """Rows and seats count leftwards from the viewer's own; targets from the next seat."""
+    rows, values = (players, MAX_ROW), (players, MAX_ROW, VALUES)
+    parts = [
+        Part("colors", (*rows, 2), "each tile's color, black then white; neither past the end of a row"),
+        Part("face_up", rows, "1 for a face-up tile"),
+        Part("values", values, "each tile's value, one-hot, where the seat knows it"),
+        Part("wrong", values, "for a hidden tile, the values wrongly named at it"),
+        Part("named", values, "for a hidden tile, the values of its color that its owner has named while holding it"),
+        Part("entered", rows, f"0 for an opening tile, n / {MAX_CLUE_TILES} for a row's nth clue tile"),
+        Part("hand_color", (2,), "the color of the tile in the hand of the seat to move"),
+        Part("hand_value", (VALUES,), "its value, one-hot, if the seat knows it"),
+        Part("hand_face_up", (1,), "1 if it will enter the row face up"),
+        Part("hand_named", (VALUES,), "as `named`, for the tile in hand"),
+        Part("unplaced", (2, VALUES), "by color and value, the seat's opening tiles that wait for its row to be built"),
+        Part("opening_colors", (players, 2), f"the opening tiles of each color that each seat drew, / {MAX_OPENING}"),
+        Part("pool", (2,), f"the tiles of each color left in the pool, / {VALUES}"),
+        Part("phase", (len(PHASE_NAMES),), f"one-hot: {', '.join(PHASE_NAMES)}"),
+        Part("to_move", (players,), "the seat to move, one-hot"),
+        Part("out", (players,), "1 for a seat that is out of this game"),
+        Part("streak", (1,), f"the right guesses in this turn, / {TILES}"),
+        Part("points", (players,), f"each seat's points in this game, / {MAX_POINTS}"),
+        Part("match_points", (players,), f"the same with earlier games of a match, / {MATCH_GAMES * MAX_POINTS}"),
+        Part("game_number", (MATCH_GAMES,), "which game of a match this is, one-hot"),
+    ]
+    if observation == "belief":
+        guesses = (players - 1, MAX_ROW, VALUES)
+        parts += [
+            Part("belief", guesses, "the exact odds that each guess is right"),
+            Part("belief_if_honest", guesses, "the same, given that nobody has named a tile that they held"),
+        ]
+    return Layout(parts)
+
+
+# An encoding, as compiled code reads it.
+SETUP = np.dtype(
+    [("history", np.bool_), ("consistent", np.bool_), ("places", places_type(layout_of(MAX_PLAYERS, "belief")))],
+    align=True,
+)
