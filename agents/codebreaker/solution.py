@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH, refuse_too_large
-from cluegym.agents.codebreaker.solver.space import Guesses
+from cluegym.agents.codebreaker.solver.space import Guesses, row_count
 from cluegym.agents.codebreaker.solver.stages import Solver
 from cluegym.agents.codebreaker.solver.strategy import Strategy, plant, total_rows
 from cluegym.agents.codebreaker.solver.tree import new_tree
 from cluegym.agents.codebreaker.strategy_agent import StrategyAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.rules import Rules, plain_row
-from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.errors import InputError, unknown, whole_number
 from cluegym.envs.system.files import check_outputs, user_path, write_atomically
 
 _FORMAT = 1
@@ -27,6 +27,13 @@ _MOST_MARKS = {b"[": 16, b"{": 16, b'"': 1000, b",": 2**20}
 """A strategy is one long list of numbers. JSON with more of these marks could take far more memory than its size."""
 
 Stopped = Literal[None, "time limit", "interrupt"]
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "format": (_FORMAT,),
+    "game": ("codebreaker",),
+    "guesses": get_args(Guesses),
+    "mask": ("legal", "consistent"),
+    "stopped": get_args(Stopped),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,31 +132,33 @@ def read_solution(path: str | Path) -> Solution:
     stored = _stored_json(path)
     try:
         if any(stored.count(mark) > most for mark, most in _MOST_MARKS.items()):
-            raise ValueError
-        content = json.loads(stored)
-        if (content["format"], content["game"]) != (_FORMAT, "codebreaker"):
-            raise ValueError
-        rules = Rules(**content["rules"])
-        guesses, mask, width, stopped = (content[name] for name in ("guesses", "mask", "width", "stopped"))
-        if guesses not in get_args(Guesses) or mask not in ("legal", "consistent") or stopped not in get_args(Stopped):
-            raise ValueError
-        refuse_too_large(rules, guesses)
-        highest = (rules.colors + 1) ** rules.pegs - 2
-        strategy = tuple(content["strategy"])
-        if not all(type(code) is int and 0 <= code <= highest for code in strategy):
-            raise ValueError
-        return Solution(
-            rules=rules,
-            wins_by_rows={int(rows): whole_number("wins", wins, 1) for rows, wins in content["wins_by_rows"].items()},
-            lower_bound=whole_number("lower_bound", content["lower_bound"], 1),
-            strategy=strategy,
-            guesses=guesses,
-            mask=mask,
-            width=None if width is None else whole_number("width", width, 1, MAX_WIDTH),
-            stopped=stopped,
-        )
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise _damaged(path) from None
+            raise InputError("It has more lists, names or numbers than any strategy.")
+        return _solution_from(json.loads(stored))
+    except InputError as error:
+        raise _damaged(path, str(error)) from None
+    except json.JSONDecodeError as error:
+        raise _damaged(path, f"Its JSON is broken at line {error.lineno}, column {error.colno}.") from None
+    except KeyError as error:
+        raise _damaged(path, f"It has no {error}.") from None
+    except (ValueError, TypeError, AttributeError):
+        raise _damaged(path, "Its fields are not those of a strategy.") from None
+
+
+def _solution_from(content: dict[str, Any]) -> Solution:
+    for name, choices in _CHOICES.items():
+        if content[name] not in choices:
+            raise unknown(name, content[name], choices)
+    rules = Rules(**content["rules"])
+    refuse_too_large(rules, content["guesses"])
+    highest, width = row_count(rules, "all") - 1, content["width"]
+    return Solution(
+        rules=rules,
+        width=None if width is None else whole_number("width", width, 1, MAX_WIDTH),
+        wins_by_rows={int(rows): whole_number("Its wins", wins, 1) for rows, wins in content["wins_by_rows"].items()},
+        lower_bound=whole_number("lower_bound", content["lower_bound"], 1),
+        strategy=tuple(whole_number("Each row's number", code, 0, highest) for code in content["strategy"]),
+        **{name: content[name] for name in ("guesses", "mask", "stopped")},
+    )
 
 
 def _stored_json(path: str | Path) -> bytes:
@@ -162,14 +171,14 @@ def _stored_json(path: str | Path) -> bytes:
         try:
             stored = gzip.GzipFile(fileobj=io.BytesIO(stored)).read(MAX_FILE_BYTES + 1)
         except (OSError, EOFError, zlib.error):
-            raise _damaged(path) from None
+            raise _damaged(path, "It cannot be unpacked.") from None
     if len(stored) > MAX_FILE_BYTES:
         raise InputError(f"{path} is not a strategy: it holds more than the limit of {MAX_FILE_BYTES >> 20} MiB.")
     return stored
 
 
-def _damaged(path: str | Path) -> InputError:
-    return InputError(f"{path} is damaged, or is not a strategy that this version's `solve` saved.")
+def _damaged(path: str | Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged, or is not a strategy that this version's `solve` saved. {cause}")
 
 
 def solution_of(solver: Solver, stopped: Stopped = None) -> Solution:

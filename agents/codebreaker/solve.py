@@ -72,7 +72,7 @@ def solve(
     progress: called about ten times a second.
     """
     settings = code_breaker_settings(env, options)
-    if settings.arguments().get("secrets") is not None:
+    if settings.secrets is not None:
         raise InputError(_ALL_SECRETS)
     if guesses not in get_args(Guesses):
         raise unknown("guesses", guesses, get_args(Guesses))

@@ -173,15 +173,32 @@ def test_a_file_that_would_fill_the_memory_is_refused_in_a_line_and_under_64_mb(
         assert tracemalloc.get_traced_memory()[1] < 2**26
     finally:
         tracemalloc.stop()
-    assert len(str(refusal.value)) < len(str(tmp_path)) + 100
+    assert len(str(refusal.value)) < len(str(tmp_path)) + 200
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_strategy_that_an_editor_saved_again_loads_as_it_was(tmp_path, encoding):
     path = tmp_path / "strategy.json"
     solution = solve("easy", save=path)
-    path.write_text(json.dumps(json.loads(path.read_text()), indent=4, sort_keys=True), encoding, newline="\r\n")
+    content = json.loads(path.read_text(), parse_int=float)
+    path.write_text(json.dumps(content, indent=4, sort_keys=True), encoding, newline="\r\n")
     assert Solution.load(path) == solution
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"mask":"legal"', '"mask":"lgal"', "Unknown mask 'lgal'"),
+        ("]", ",]", "line 1, column"),
+        ("width", "w", "no 'width'"),
+    ],
+)
+def test_the_refusal_of_an_edited_strategy_names_the_cause(tmp_path, old, new, cause):
+    path = tmp_path / "strategy.json"
+    solve("easy", save=path)
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        Solution.load(path)
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
@@ -213,6 +230,7 @@ def test_a_strategy_and_a_result_replace_their_own_kind_but_not_each_other(tmp_p
         ("davinci", {}, "Code Breaker only"),
         ("easy", {"guesses": "ful"}, "Did you mean 'full'"),
         ("easy", {"options": {"secrets": "train"}}, "Leave out `secrets`"),
+        (settings_for("easy", {"secrets": "test"}), {}, "Leave out `secrets`"),
         ("easy", {"width": 0}, "width must be"),
         ("easy", {"time_limit": 0}, "time_limit must be"),
         ("easy", {"time_limit": math.nan}, "time_limit must be"),
