@@ -1,4 +1,4 @@
-"""The solver, the baselines, hints and Davinci's search, on one thread with their code already compiled.
+"""The solver, the baselines, hints, rows' costs and Davinci's search, on one thread with their code already compiled.
 
 Peers are programs that you have built yourself. Each is timed in turn with ours.
 """
@@ -17,6 +17,7 @@ import numpy as np
 from measuring import print_table, spread
 
 import cluegym
+from cluegym.agents.codebreaker.costs import RowCosts
 from cluegym.envs.catalog import settings_for
 
 ROUNDS = 3
@@ -73,6 +74,19 @@ def hint_times() -> list[float]:
     return times
 
 
+def cost_row(level: str, games: int) -> list[str]:
+    """The first four rows of games of random rows, blanks among them, so that few positions come twice."""
+    rules, random, moves = settings_for(level).rules, np.random.default_rng(0), []
+    for secret in random.choice(rules.secrets, games):
+        guesses = rules.row_of(random.integers((rules.colors + 1) ** rules.pegs - 1, size=4))
+        clues = np.array([np.ravel(rules.clues(guess, secret)) for guess in guesses])
+        moves += [(guesses[:row], clues[:row], guesses[row]) for row in range(4) if rules.pegs not in clues[:row, 0]]
+    RowCosts(settings_for("easy").rules).cost([], [], [0, 0, 0])
+    costs = RowCosts(rules)
+    new, again = ([1000 * seconds(partial(costs.cost, *move))[0] for move in moves] for _ in range(2))
+    return [level, f"{np.mean(new):,.2f}", f"{max(new):,.0f}", f"{np.mean(again):.3f}"]
+
+
 def search_row(players: int, dashes: bool) -> list[str]:
     options = {"players": players, "dashes": dashes, "opponents": "expert"}
     cluegym.evaluate("davinci", "search", games=1, options=options)
@@ -93,6 +107,8 @@ def main() -> None:
     ]
     print_table(["over all secrets", "total rows", "seconds", "peak MB", "the peer's time over ours"], rows)
     print(f"Seconds for a hint at extreme, in 30 positions: {spread(hint_times())}\n")
+    costs = [cost_row("medium", 2000), cost_row("hard", 5), cost_row("extreme", 5)]
+    print_table(["a row's cost, in ms", "new: mean", "new: slowest", "remembered: mean"], costs)
     print_table(["`search`", "seconds a game"], [search_row(n, dashes) for dashes in (False, True) for n in (2, 3, 4)])
 
 
