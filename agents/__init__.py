@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 __all__ = ["CodeBreakerPolicy", "DavinciPolicy", "PlainPolicy", "built_in_names", "load_agent", "save_policy"]
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("cluegym.agents.policies"), name)

@@ -3,16 +3,20 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from cluegym.agents.game_agents import agents_of
 from cluegym.envs.agent import Agent, FunctionAgent
 from cluegym.envs.catalog import settings_for
-from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.errors import InputError, brief, unknown
 from cluegym.envs.settings import Settings
+from cluegym.envs.system.files import user_path
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
@@ -26,20 +30,78 @@ def built_in_names(game: str) -> list[str]:
     return list(agents_of(game).built_in)
 
 
-def load_agent(agent: Any, env: Any, name: str | None = None) -> Agent:
+def load_agent(
+    agent: Any,
+    env: Any,
+    name: str | None = None,
+    *,
+    wrapper: Any = None,
+    sample: bool | None = None,
+    transfer: bool = False,
+) -> Agent:
     """The `Agent` that plays `env` (an id, an env or its settings) for any of these:
 
-    a built-in name; a run folder, policy file or Stable-Baselines3 `.zip`; "module:attribute"; a function
+    a built-in name; a run folder, policy file or saved Stable-Baselines3 model; "module:attribute"; a function
     `(observation, action_mask) -> action`; a Stable-Baselines3 model; an `Agent`.
 
-    `name` is what messages call a function or a model.
+    name: what messages call a function or a model.
+    wrapper: what a Stable-Baselines3 model was trained under, if it does not bring that along: a function from a
+        Gymnasium env to the wrapped env (or its "module:attribute"), or the file of a saved `VecNormalize`.
+    sample: True draws each move from a learned policy's probabilities, and False plays the likeliest. By default
+        the policy plays as it was saved to.
+    transfer: lets a learned policy play other rules than it learned, where its weights fit.
     """
-    settings = _settings_of(env)
-    if isinstance(agent, str) and agent.strip().lower() in built_in_names(settings.game):
-        return agents_of(settings.game).built_in[agent.strip().lower()](settings)
-    if isinstance(agent, str | os.PathLike):
-        return _load_named(os.fspath(agent), settings)
-    return _adapt(agent, settings, name)
+    return load_agents([(name, agent)], _settings_of(env), Play(wrapper, sample, transfer))[0]
+
+
+class Play(NamedTuple):
+    """How the learned policies among some agents are to be played. `load_agent` explains the fields."""
+
+    wrapper: Any = None
+    """One for all the Stable-Baselines3 models, or a list with one each."""
+    sample: bool | None = None
+    transfer: bool = False
+
+
+def load_agents(named: Sequence[tuple[str | None, Any]], settings: Settings, play: Play) -> list[Agent]:
+    """Each field of `play` goes to the agents that can take it, and is refused if none can."""
+    for field, value in (("sample", play.sample), ("transfer", play.transfer)):
+        if value not in (None, True, False):
+            raise InputError(f"{field} must be true or false, not {value!r}.")
+    found = [_find(agent, settings, name) for name, agent in named]
+    wrappers = iter(_wrappers(play.wrapper, sum(_is_model(agent) for _, agent in found)))
+    agents: list[Any] = []
+    for name, agent in found:
+        if _is_model(agent):
+            from cluegym.agents.learned.models import model_agent
+
+            agent = model_agent(agent, settings, name or type(agent).__name__, next(wrappers))
+        agents.append(_as_agent(agent, name))
+    learned = [hasattr(agent, "transferred") for agent in agents]
+    if (play.sample is not None or play.transfer) and not any(learned):
+        field = "transfer" if play.transfer else "sample"
+        raise InputError(f"{field} is for a learned policy, and {agents[0].name} is not one that cluegym loaded.")
+    for index in np.flatnonzero(learned):
+        agents[index] = agents[index].transferred(settings) if play.transfer else agents[index]
+        agents[index] = agents[index] if play.sample is None else agents[index].sampling(play.sample)
+    for agent in agents:
+        agent.check(settings)
+    return agents
+
+
+def _wrappers(given: Any, models: int) -> list[Any]:
+    """One for each model."""
+    if given is None:
+        return [None] * models
+    listed = list(given) if isinstance(given, list | tuple) else [given]
+    listed = [_import_attribute(each, "wrapper") if _is_import_path(each) else each for each in listed]
+    if not models:
+        raise InputError("wrapper is for a Stable-Baselines3 model, live or saved, and no agent here is one.")
+    if len(listed) == 1 and callable(listed[0]):
+        return listed * models
+    if len(listed) != models:  # statistics are one model's own
+        raise InputError(f"Give a wrapper for each of the {models} Stable-Baselines3 models, in their order.")
+    return listed
 
 
 def _settings_of(env: Any) -> Settings:
@@ -51,53 +113,71 @@ def _settings_of(env: Any) -> Settings:
     return settings
 
 
-def _load_named(text: str, settings: Settings) -> Agent:
-    path = Path(text).expanduser()
-    for file in (path, Path(f"{path}.zip")):  # model.save("name") writes name.zip
-        if text.strip() and os.path.exists(file):  # noqa: PTH110 - Path.exists raises on a name that is too long
-            from cluegym.agents.learned.saved import load_saved
+def _find(agent: Any, settings: Settings, name: str | None) -> tuple[str | None, Any]:
+    """The object that a name or a path stands for, and what to call it."""
+    if not isinstance(agent, str | os.PathLike):
+        return name, agent
+    text, built_in = os.fspath(agent), agents_of(settings.game).built_in
+    if isinstance(agent, str) and text.strip().lower() in built_in:
+        return name, built_in[text.strip().lower()](settings)
+    if file := saved_file(text):
+        from cluegym.agents.learned.saved import load_saved
 
-            return load_saved(file, settings, text)
-    if _IMPORT_PATH.fullmatch(text):
-        return _adapt(_import_attribute(text), settings, text)
-    if path.suffix in (".zip", ".safetensors") or len(path.parts) > 1:
+        return text, load_saved(file, text)
+    if _is_import_path(text):
+        return text, _import_attribute(text, "agent")
+    if Path(text).suffix in (".zip", ".safetensors") or len(Path(text).parts) > 1:
         raise InputError(f"No run folder or saved model is at {text}.")
-    error = unknown("agent", text, built_in_names(settings.game))
+    error = unknown("agent", text, built_in)
     raise UnknownAgentError(f"{error} Or give a run folder, a saved model or module:attribute.")
 
 
-def _import_attribute(text: str) -> Any:
+def saved_file(text: str) -> Path | None:
+    """The file or folder of this name. `model.save("name")` writes name.zip, often beside a folder of logs."""
+    if not text.strip():
+        return None
+    path = user_path(text)
+    # Unlike os.path, pathlib raises on a name that is too long.
+    is_run = os.path.exists(path / "best.safetensors")  # noqa: PTH110
+    files = [each for each in (path, Path(f"{path}.zip")) if os.path.isfile(each)]  # noqa: PTH113
+    return files[0] if files and not is_run else path if os.path.exists(path) else None  # noqa: PTH110
+
+
+def _is_import_path(text: Any) -> bool:
+    return isinstance(text, str) and bool(_IMPORT_PATH.fullmatch(text))
+
+
+def _import_attribute(text: str, kind: str) -> Any:
     module_name, attribute = text.split(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # a console script does not look in the current folder
     try:
         module = import_module(module_name)
     except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot import agent {text!r}: {type(error).__name__}: {error}") from error
+        raise InputError(f"Cannot import {kind} {text!r}: {type(error).__name__}: {error}") from error
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         raise unknown(f"attribute of {module_name}", attribute, [n for n in vars(module) if n[0] != "_"]) from None
 
 
-def _adapt(agent: Any, settings: Settings, name: str | None) -> Agent:
+def _is_model(agent: Any) -> bool:
+    return not isinstance(agent, Agent) and hasattr(agent, "predict") and hasattr(agent, "observation_space")
+
+
+def _as_agent(agent: Any, name: str | None) -> Agent:
     if isinstance(agent, type) and issubclass(agent, Agent):
         try:
-            agent = agent()
+            return agent()
         except Exception as error:
             raise InputError(
                 f"Cannot make agent {name or agent.__name__!r}: {type(error).__name__}: {error}"
             ) from error
     if isinstance(agent, Agent):
-        agent.check(settings)
         return agent
-    if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
-        from cluegym.agents.learned.saved import model_agent
-
-        return model_agent(agent, settings, name or type(agent).__name__)
     if callable(agent):
         return FunctionAgent(agent, name)
     raise InputError(
-        f"{name or repr(agent)} is not an agent. Give a built-in name, a run folder or saved model, a function "
+        f"{name or brief(agent)} is not an agent. Give a built-in name, a run folder or saved model, a function "
         "(observation, action_mask) -> action, a Stable-Baselines3 model or a cluegym.Agent."
     )

@@ -11,10 +11,12 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from cluegym.agents.learned.kinds import network_class
+from cluegym.agents.learned.models import preprocessing_of
 from cluegym.agents.learned.network import likeliest, masked, sampled
 from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.envs.catalog import GAMES, settings_of_space
 from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.system.files import check_outputs
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -95,8 +97,20 @@ class PlainPolicy(NetworkPolicy):
     kind = "mlp"
 
 
-def save_policy(model: Any, path: str | Path) -> None:
-    """Writes a model with one of these policies as a policy file, which loads without unpickling."""
+def save_policy(model: Any, path: str | Path, *, sample: bool = False) -> None:
+    """Writes a model with one of these policies as a policy file, which loads without unpickling.
+
+    sample: whether the policy is to draw its moves from its probabilities, rather than play the likeliest.
+    """
     if not isinstance(getattr(model, "policy", None), NetworkPolicy):
         raise InputError("save_policy takes a model with CodeBreakerPolicy, DavinciPolicy or PlainPolicy.")
-    PolicyFile.of(model.policy.network, {"seed": model.seed, "steps": model.num_timesteps}).write(path)
+    network = model.policy.network
+    if names := preprocessing_of(model, network.settings, "This model").names:
+        raise InputError(
+            f"A policy file holds only the network, and this model also needs its {' and '.join(names)}. Use "
+            "model.save(), and give that as the wrapper when you load it."
+        )
+    check_outputs(policy=path)
+    PolicyFile.of(
+        network, {"seed": model.seed, "steps": model.num_timesteps} | ({"sample": True} if sample else {})
+    ).write(path)

@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from cluegym.agents import load_agent
     from cluegym.agents.codebreaker.hints import hint
     from cluegym.agents.codebreaker.solve import solve
+    from cluegym.agents.memory import per_episode
     from cluegym.envs.agent import Agent
-    from cluegym.evaluation import evaluate, tournament
+    from cluegym.evaluation import Report, evaluate, tournament
     from cluegym.training import sweep, train
 
 __version__ = "0.1.0"
@@ -22,10 +23,12 @@ __all__ = [
     "IllegalActionError",
     "IllegalActionWarning",
     "InputError",
+    "Report",
     "evaluate",
     "get_threads",
     "hint",
     "load_agent",
+    "per_episode",
     "set_threads",
     "solve",
     "sweep",
@@ -36,20 +39,27 @@ __all__ = [
 # Loaded on first use, so that making an env imports neither torch nor the harness.
 _HOMES = {
     "Agent": "cluegym.envs.agent",
+    "Report": "cluegym.evaluation",
     "evaluate": "cluegym.evaluation",
     "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
+    "per_episode": "cluegym.agents.memory",
     "solve": "cluegym.agents.codebreaker.solve",
     "sweep": "cluegym.training",
     "tournament": "cluegym.evaluation",
     "train": "cluegym.training",
 }
+_PACKAGES = ("agents", "envs", "evaluation", "play", "training")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_PACKAGES})
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
-    if name in ("agents", "envs", "evaluation", "training"):
+    if name in _PACKAGES:
         return import_module(f"cluegym.{name}")
     raise AttributeError(f"module 'cluegym' has no attribute {name!r}")
 

@@ -1,13 +1,17 @@
 """The agent protocol. It is batched, since one network call costs as much as a thousand engine steps."""
 
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cluegym.envs.errors import AgentError, InputError
 from cluegym.envs.settings import Settings
+
+_NO_INT64 = 2**63
 
 
 class View(ABC):
@@ -31,6 +35,16 @@ class View(ABC):
     def masks(self) -> np.ndarray:
         """int8, shape (games, actions). Computed when first read."""
 
+    @cached_property
+    def episodes(self) -> np.ndarray:
+        """int64: names this seat's episode in each game. It is never reused, and unrelated to the secret or deal."""
+        raise NotImplementedError
+
+    @property
+    @abstractmethod
+    def starts(self) -> np.ndarray:
+        """Bools: true until the seat has moved in this episode."""
+
     @property
     def fractions(self) -> np.ndarray:
         """`noise` as floats in [0, 1)."""
@@ -38,7 +52,7 @@ class View(ABC):
 
 
 class Agent(ABC):
-    """Chooses moves. It keeps nothing about a single game between calls: games come in any order and grouping."""
+    """Chooses moves. Games come in any order and grouping, so whatever it remembers it keeps by `view.episodes`."""
 
     name: str = "agent"
     version: str | None = None
@@ -46,7 +60,9 @@ class Agent(ABC):
     assists: tuple[str, ...] = ()
     """The help behind its play, such as "search". Every result names it."""
     deterministic: bool | None = None
-    """Whether its move is a function of the position. If None, the harness judges that from its games."""
+    """Whether it always plays the same game alike. If None, the harness judges that from its games."""
+    has_memory: bool = False
+    """Whether its move depends on what it saw earlier in the episode, and not on the view alone."""
     learned: bool = False
     """Whether it plays a learned policy."""
     encoding: Mapping[str, Any] = {}
@@ -64,25 +80,47 @@ class Agent(ABC):
         return None
 
 
-class FunctionAgent(Agent):
-    """A function `(observation, action_mask) -> action`, called once for each game."""
+Function = Callable[[np.ndarray, np.ndarray], Any]
 
-    def __init__(self, function: Callable[[np.ndarray, np.ndarray], Any], name: str | None = None) -> None:
+
+class FunctionAgent(Agent):
+    """A function `(observation, action_mask) -> action`. It may have state, so the harness plays it game by game."""
+
+    def __init__(self, function: Function, name: str | None = None) -> None:
         self.function = function
-        self.name = name or str(getattr(function, "__name__", type(function).__name__))
+        self.name = name or name_of(function)
 
     def act(self, view: View) -> np.ndarray:
-        actions = np.empty(len(view), np.int64)
-        for game, (observation, mask) in enumerate(zip(view.observations, view.masks, strict=True)):
-            try:
-                action = self.function(observation, mask)
-            except Exception as error:
-                raise GameFault(game, f"crashed with {type(error).__name__}: {error}") from error
-            try:
-                actions[game] = as_action(action)
-            except (InputError, OverflowError):
-                raise GameFault(game, f"returned {action!r}, which is not an action") from None
-        return actions
+        return call_each(itertools.repeat(self.function), view)
+
+
+def name_of(function: Any) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def call_each(functions: Iterable[Function], view: View) -> np.ndarray:
+    """The action of each game's own function."""
+    games = zip(functions, view.observations, view.masks, range(len(view)), strict=False)
+    return np.array([call(*game) for game in games], np.int64)
+
+
+def call(function: Function, observation: np.ndarray, mask: np.ndarray, game: int = 0) -> int:
+    """A user's function's action. Its failure is a `GameFault`."""
+    try:
+        action = function(observation, mask)
+    except Exception as error:
+        raise GameFault(game, crash_text(error)) from error
+    try:
+        number = int(action) if type(action) in (int, np.int64) else as_action(action)
+    except InputError:
+        number = _NO_INT64
+    if not -_NO_INT64 < number < _NO_INT64:
+        raise GameFault(game, f"returned {action!r:.200}, which is not an action")
+    return number
+
+
+def crash_text(error: BaseException) -> str:
+    return f"crashed with {type(error).__name__}: {error}"
 
 
 class GameFault(Exception):
@@ -111,7 +149,7 @@ def ask(agent: Agent, view: View, name_game: Callable[[int], str]) -> np.ndarray
         raise
     except Exception as error:
         where = name_game(0) + (f" or one of {len(view) - 1} played beside it" if len(view) > 1 else "")
-        raise agent_error(agent, f"crashed with {type(error).__name__}: {error}", where) from error
+        raise agent_error(agent, crash_text(error), where) from error
     if actions.shape != (len(view),) or actions.dtype.kind not in "iu":
         what = f"returned {actions.dtype} of shape {actions.shape} instead of {len(view)} whole numbers"
         raise agent_error(agent, what, name_game(0))

@@ -97,7 +97,7 @@ class _Spreader:
     def _sent(self, agent: Agent) -> tuple[str, Any]:
         if id(agent) not in self._sent_agents:
             try:
-                pickled = self._ray.cloudpickle.dumps(agent)
+                pickled = pickled_for_the_cpu(agent, self._ray.cloudpickle.Pickler)
             except Exception as error:
                 raise InputError(
                     f"Agent {agent.name!r} cannot be sent to Ray's workers ({one_line(error)}). Make it a function "
@@ -132,6 +132,24 @@ class _Spreader:
                 f"The same games lost their Ray worker {RETRIES + 1} times: an agent ends its process, or the nodes "
                 "run out of memory. Try without Ray to see which."
             ) from error
+
+
+def pickled_for_the_cpu(agent: Agent, pickler_class: Any) -> bytes:
+    """A worker has no GPU, so tensors travel as copies on the CPU. The caller's stay where they are."""
+    torch = sys.modules.get("torch")
+
+    class Pickler(pickler_class):
+        def reducer_override(self, value: Any) -> Any:
+            if torch and isinstance(value, torch.device):
+                return torch.device, ("cpu",)
+            if torch and isinstance(value, torch.Tensor) and value.device.type != "cpu":
+                copy = value.detach().cpu()
+                is_weight = isinstance(value, torch.nn.Parameter)
+                return (torch.nn.Parameter(copy, value.requires_grad) if is_weight else copy).__reduce_ex__(4)
+            return super().reducer_override(value)
+
+    Pickler(buffer := io.BytesIO()).dump(agent)
+    return buffer.getvalue()
 
 
 def _play_in_worker(caller: Caller, pickled_task: bytes, stored: dict[str, Any]) -> Any:

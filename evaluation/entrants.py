@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cluegym.agents import load_agent
+from cluegym.agents.loading import Play, load_agent, load_agents
 from cluegym.agents.naming import unused_name, with_names
-from cluegym.envs.agent import Agent
+from cluegym.envs.agent import Agent, FunctionAgent
 from cluegym.envs.errors import InputError
 from cluegym.envs.settings import Settings
 
@@ -21,33 +21,50 @@ class Entrant:
     def assists(self) -> list[str]:
         return [*self.agent.assists, *(["consistent mask"] if self.settings.mask == "consistent" else [])]
 
+    @property
+    def plays_alone(self) -> bool:
+        """A plain function may have state, so it sees each game to its end before the next."""
+        return isinstance(self.agent, FunctionAgent)
+
     def identity(self) -> dict[str, Any]:
         """The fields with which every kind of result begins."""
-        encoding = self.settings.arguments(self.settings.encoding_fields)
-        return {"agent": self.name, "version": self.agent.version, "assists": self.assists, "encoding": encoding}
+        trained_on = getattr(self.agent, "trained_on", None)
+        return {
+            "agent": self.name,
+            "version": self.agent.version,
+            "assists": self.assists,
+            "encoding": self.settings.arguments(self.settings.encoding_fields),
+            "sample": self.agent.learned and self.agent.deterministic is False,
+            "transfer": trained_on is not None,
+            "trained_on": trained_on,
+        }
 
 
-def entrants_for(agents: Any, settings: Settings, options: Mapping[str, Any]) -> list[Entrant]:
+def entrants_for(agents: Any, settings: Settings, options: Mapping[str, Any], play: Play) -> list[Entrant]:
     """Loads one agent, a list of them, or a dict of them by name. A saved policy brings its own encoding."""
     named = with_names(agents)
     if not named:
         raise InputError("Give at least one agent.")
+    if "on_illegal" not in options:  # a masked move is most often a fault in the agent, which a score would hide
+        settings = settings.replace(on_illegal="raise")
     entrants: list[Entrant] = []
-    for name, given in named:
-        agent = load_agent(given, settings, name or None)
+    for (name, _), agent in zip(named, load_agents(named, settings, play), strict=True):
         for key, value in agent.encoding.items():
-            if key in options and options[key] != value:
+            if key in options and getattr(settings, key) != value:
                 raise InputError(
                     f"{name or agent.name} was trained with {key}={value}, so it cannot be scored with "
                     f"{key}={options[key]}. Leave that option out: a saved policy brings its own."
                 )
+        if settings.on_illegal != "raise" and hasattr(agent, "unmasked"):
+            agent = agent.unmasked()
         entrants.append(Entrant(_unused(name or agent.name, entrants), agent, settings.replace(**agent.encoding)))
     return entrants
 
 
 def as_opponent(agent: Agent, settings: Settings) -> Entrant:
-    """As in the env, an opponent plays under the legal mask unless it brings its own."""
-    return Entrant(agent.name, agent, settings.replace(mask="legal").replace(**agent.encoding))
+    """As in the env, an opponent plays under the legal mask unless it brings its own, and may never break it."""
+    strict = settings.replace(mask="legal", on_illegal="raise", illegal_penalty=0.0)
+    return Entrant(agent.name, agent, strict.replace(**agent.encoding))
 
 
 def with_control(entrants: list[Entrant]) -> list[Entrant]:

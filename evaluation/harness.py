@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from cluegym.agents.loading import Play
+from cluegym.agents.naming import with_names
 from cluegym.envs.catalog import ENVS, GAMES, Game, env_id, settings_for
 from cluegym.envs.errors import InputError, unknown, whole_number
 from cluegym.envs.settings import Settings
@@ -16,6 +18,8 @@ from cluegym.evaluation.runner import Runner
 
 MAX_TOURNAMENT_AGENTS = 32
 PLOT_FORMATS = (".png", ".svg", ".pdf")
+CONDITIONS = ("secrets", "seat", "on_illegal")
+"""The options beside the rules that change a score, and that a report therefore names."""
 
 File = str | Path | None
 Progress = Callable[[str, int, int], None] | None
@@ -28,8 +32,13 @@ def evaluate(
     games: int | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
+    secrets: Any = None,
     explain: int = 0,
+    wrapper: Any = None,
+    sample: bool | None = None,
+    transfer: bool = False,
     json: File = None,
+    csv: File = None,
     record: File = None,
     plot: File = None,
     batch_size: int = 2048,
@@ -40,23 +49,32 @@ def evaluate(
 
     env: an env id, or a short name such as "easy".
     agents: one agent of any kind that `load_agent` takes, a list of them, or a dict of them by name.
-    games: by default every secret once, or 2,000 Davinci games, which are rounded up to whole deals.
+    games: by default every secret once, or for a random agent as many times as makes 2,000 games. Davinci plays
+        2,000, and rounds up to whole deals.
     options: env arguments, `opponents` among them.
+    secrets: for Code Breaker, the secrets to play: "train", "test" or a list. By default all.
     explain: for Code Breaker, how many of the positions in which each agent gives away the most to report.
-    json, record, plot: files to write the results, the games and a picture to.
+    wrapper, sample, transfer: as for `load_agent`. Each goes to the agents that can take it, and `wrapper` may be a
+        list with one for each Stable-Baselines3 model.
+    json, csv, record, plot: files to write the results, their figures, the games and a picture to.
     batch_size: how many games are played side by side. It does not change the results.
     ray: True to spread the games over a local Ray, or a cluster's address.
     progress: called with an agent's name, the parts done and the parts in all.
     """
     options = dict(options or {})
+    if secrets is not None:
+        if "secrets" in options:
+            raise InputError("Give secrets once: as an argument, or among the options.")
+        options["secrets"] = secrets
     opponents = options.pop("opponents", None) if "opponents" in _game_of(env).other_arguments else None
     settings = settings_for(env, options)
-    judge, report = judge_of(settings.game), _new_report(env, settings, seed)
+    judge, report = judge_of(settings.game), _new_report(env, settings, options, seed)
+    files = _checked(_Files(json, csv, record, plot), [agents, opponents, wrapper])
     explain = whole_number("explain", explain, 0) if not isinstance(explain, bool) else 10 * explain
-    entrants = with_control(entrants_for(agents, settings, options))
+    entrants = with_control(entrants_for(agents, settings, options, Play(wrapper, sample, transfer)))
     request = Request(entrants, _game_count(games), report.seed, judge.opponents(opponents, settings), explain)
     judge.check(request)
-    with _session(report, json, record, plot, batch_size, ray, progress) as runner:
+    with _session(report, files, batch_size, ray, progress) as runner:
         judge.evaluate(request, report, runner)
     return report
 
@@ -68,7 +86,11 @@ def tournament(
     games: int | None = None,
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
+    wrapper: Any = None,
+    sample: bool | None = None,
+    transfer: bool = False,
     json: File = None,
+    csv: File = None,
     record: File = None,
     plot: File = None,
     batch_size: int = 2048,
@@ -86,11 +108,13 @@ def tournament(
     if fixed := {"opponents", "seat"} & set(options):
         raise InputError(f"A tournament takes no {fixed.pop()} option: its agents play each other, from every seat.")
     settings = settings_for(env, options)
-    report, entrants = _new_report(env, settings, seed), entrants_for(agents, settings, options)
+    report = _new_report(env, settings, options, seed)
+    files = _checked(_Files(json, csv, record, plot), [agents, wrapper])
+    entrants = entrants_for(agents, settings, options, Play(wrapper, sample, transfer))
     if not 2 <= len(entrants) <= MAX_TOURNAMENT_AGENTS:
         raise InputError(f"A tournament takes 2 to {MAX_TOURNAMENT_AGENTS} agents, not {len(entrants)}.")
     request = Request(with_control(entrants), _game_count(games), report.seed)
-    with _session(report, json, record, plot, batch_size, ray, progress) as runner:
+    with _session(report, files, batch_size, ray, progress) as runner:
         judge_of(settings.game).tournament(request, report, runner)
     return report
 
@@ -99,32 +123,47 @@ def _game_of(env: str) -> Game:
     return GAMES[ENVS[env_id(env)].game]
 
 
-def _new_report(env: str, settings: Settings, seed: int) -> Report:
-    return Report(env=env_id(env), rules=settings.arguments(settings.rule_fields), seed=whole_number("seed", seed, 0))
+def _new_report(env: str, settings: Settings, options: Mapping[str, Any], seed: int) -> Report:
+    conditions = {name: getattr(settings, name) for name in CONDITIONS if options.get(name) is not None}
+    return Report(
+        env=env_id(env),
+        rules=settings.arguments(settings.rule_fields),
+        seed=whole_number("seed", seed, 0),
+        options=conditions,
+    )
 
 
 def _game_count(games: int | None) -> int | None:
     return None if games is None else whole_number("games", games, 1, MAX_GAMES)
 
 
+class _Files(NamedTuple):
+    json: File
+    csv: File
+    record: File
+    plot: File
+
+
+def _checked(files: _Files, inputs: list[Any]) -> _Files:
+    """`inputs` are arguments that may name files."""
+    check_outputs([each for given in inputs for _, each in with_names(given)], **files._asdict())
+    if files.plot is not None and Path(files.plot).suffix.lower() not in PLOT_FORMATS:
+        raise unknown("plot file ending", Path(files.plot).suffix, PLOT_FORMATS)
+    return files
+
+
 @contextmanager
-def _session(
-    report: Report, json: File, record: File, plot: File, batch_size: int, ray: bool | str, progress: Progress
-) -> Iterator[Runner]:
-    """Checks the outputs before the games, and writes them only if all games were played."""
-    check_outputs(json=json, record=record, plot=plot)
-    if plot is not None and Path(plot).suffix.lower() not in PLOT_FORMATS:
-        raise unknown("plot file ending", Path(plot).suffix, PLOT_FORMATS)
+def _session(report: Report, files: _Files, batch_size: int, ray: bool | str, progress: Progress) -> Iterator[Runner]:
+    """Writes the files only if all games were played."""
     runner = Runner(batch_size=whole_number("batch_size", batch_size, 1), progress=progress)
     with ExitStack() as stack:
         if ray:
             from cluegym.evaluation.cluster import spread_over_ray
 
             stack.enter_context(spread_over_ray(runner, None if ray is True else str(ray)))
-        if record is not None:
-            runner.records = stack.enter_context(atomic_file(record))
+        if files.record is not None:
+            runner.records = stack.enter_context(atomic_file(files.record))
         yield runner
-    if json is not None:
-        report.save_json(json)
-    if plot is not None:
-        report.save_plot(plot)
+    for path, save in (files.json, report.save_json), (files.csv, report.save_csv), (files.plot, report.save_plot):
+        if path is not None:
+            save(path)

@@ -11,7 +11,7 @@ from cluegym.envs.errors import InputError
 from cluegym.evaluation.display.tables import percent, with_margin
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.runner import Runner
-from cluegym.evaluation.statistics import Interval
+from cluegym.evaluation.statistics import Comparison, Estimate, Interval
 
 MAX_GAMES = 10_000_000
 
@@ -28,6 +28,16 @@ class Measure(NamedTuple):
     def text(self, score: float, interval: Interval | None = None) -> str:
         return percent(score, interval) if self.is_rate else with_margin(score, interval, 3)
 
+    def difference_texts(self, comparison: Comparison) -> list[str]:
+        """A paired difference with its margin, and its p-value."""
+        difference, interval, p_value = comparison
+        scale, digits, unit = (100, 1, " points") if self.is_rate else (1, 3, "")
+        margin = f" ±{scale * (interval[1] - interval[0]) / 2:.{digits}f}" if interval else ""
+        chance = (
+            "" if p_value is None else "exact" if not interval else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+        )
+        return [f"{scale * difference:+.{digits}f}{margin}{unit}", chance]
+
 
 @dataclass(frozen=True)
 class Request:
@@ -42,7 +52,7 @@ class Request:
 
 
 class Judge(ABC):
-    result_class: type
+    result_class: Any
     run_games: int | None = None
     """The games in the report that ends a training run. None leaves the number to `evaluate`."""
 
@@ -77,6 +87,10 @@ class Judge(ABC):
     def tournament(self, request: Request, report: Any, runner: Runner) -> None:
         """The same for a round robin. Only a game that takes `opponents` is asked for one."""
         raise NotImplementedError
+
+    def compare(self, report: Any, first: Any, second: Any) -> Comparison:
+        """The difference of two results. This default takes the games to be independent."""
+        return Estimate.of(first.per_game - second.per_game).against_zero()
 
     @abstractmethod
     def quick_score(self, entrant: Entrant, opponents: Sequence[Agent], games: int, seed: object) -> float:

@@ -1,19 +1,19 @@
 """What an evaluation finds. The fields are the keys of its JSON."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from cluegym.envs.catalog import ENVS, env_id
-from cluegym.envs.errors import unknown
-from cluegym.envs.system.files import write_atomically
-from cluegym.evaluation.display.tables import as_text, stacked
+from cluegym.envs.errors import InputError, brief, unknown
+from cluegym.envs.system.files import check_outputs, write_atomically
+from cluegym.evaluation import report_file
+from cluegym.evaluation.display.tables import as_html, as_text, for_terminal, stacked, table
 from cluegym.evaluation.judge import Judge, judge_of
-from cluegym.evaluation.statistics import Interval
-
-FORMAT = 1
+from cluegym.evaluation.statistics import Comparison, Interval
 
 
 @dataclass(kw_only=True)
@@ -27,15 +27,40 @@ class Result:
     win_rate: float
     win_rate_interval: Interval | None
     seconds_per_move: float
+    sample: bool = False
+    """Whether it is a learned policy that drew its moves from its probabilities."""
+    transfer: bool = False
+    """Whether it is a learned policy that played other rules than it learned: those of `trained_on`."""
+    trained_on: dict[str, Any] | None = None
+    illegal_rate: float = 0.0
+    """The share of its moves that were masked."""
+    _per_game: list[float] | None = field(default=None, repr=False)
+
+    @property
+    def per_game(self) -> np.ndarray | None:
+        """Each game's rows or share of the win. Game i is the same secret or deal for every agent of a report."""
+        return None if self._per_game is None else np.array(self._per_game)
 
     @property
     def label(self) -> str:
-        """The agent's name, with its version and any help that it had."""
+        """The agent's name, with its version, any help that it had, and how it was played."""
         version = f" v{self.version}" if self.version else ""
-        return self.agent + version + (f" [{', '.join(self.assists)}]" if self.assists else "")
+        notes = [*self.assists, *["sampled"] * self.sample, *["transfer"] * self.transfer]
+        return self.agent + version + (f" [{', '.join(notes)}]" if notes else "")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {each.name.lstrip("_"): report_file.copied(getattr(self, each.name)) for each in fields(self)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        values = {each.name: stored[key] for each in fields(cls) if (key := each.name.lstrip("_")) in stored}
+        intervals: dict[str, Any] = {
+            name: tuple(value) for name, value in values.items() if name.endswith("_interval") and value
+        }
+        return cls(**values | intervals)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, repr=False)
 class Report:
     """The results of `evaluate` or `tournament`. Index it by position or by an agent's name; print it for the table."""
 
@@ -46,10 +71,23 @@ class Report:
     opponents: list[str] | None = None
     reference: dict[str, Any] | None = None
     """The best known play, if any: its `total_rows`, `mean_rows` and `lower_bound`, and whether it is `proven`."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """Those of `secrets`, `seat` and `on_illegal` that were given."""
+
+    def __post_init__(self) -> None:
+        self.options = report_file.copied(self.options)
 
     @property
     def _judge(self) -> Judge:
         return judge_of(ENVS[env_id(self.env)].game)
+
+    @property
+    def conditions(self) -> str:
+        """Its `options` in words, to follow the env's name in a heading."""
+        shown = {
+            name: f"{len(value):,} listed" if isinstance(value, list) else value for name, value in self.options.items()
+        }
+        return "".join(f", {name}={value}" for name, value in shown.items())
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.results)
@@ -57,31 +95,83 @@ class Report:
     def __len__(self) -> int:
         return len(self.results)
 
+    def __contains__(self, agent: object) -> bool:
+        return any(agent in (result.agent, result) for result in self.results)
+
     def __getitem__(self, key: int | str) -> Any:
-        if isinstance(key, int):
+        if isinstance(key, int | np.integer):
             return self.results[key]
         by_name = {result.agent: result for result in self.results}
         if key not in by_name:
             raise unknown("agent", key, by_name)
         return by_name[key]
 
+    def compare(self, a: Any, b: Any) -> Comparison:
+        """Agent `a` less agent `b`, paired over the same secrets or deals. Give their names, positions or results."""
+        first, second = (self[each.agent if isinstance(each, Result) else each] for each in (a, b))
+        if first._per_game is None or second._per_game is None:
+            raise InputError("These results were saved without each game's score. Evaluate again to compare them.")
+        return self._judge.compare(self, first, second)
+
+    def _parts(self) -> list[Any]:
+        parts = self._judge.tables(self)
+        if len(self) < 2 or any(result._per_game is None for result in self):
+            return parts
+        measure = self._judge.measure()
+        rows = [[each.agent, *measure.difference_texts(self.compare(each, 0))] for each in self.results[1:]]
+        return [*parts, "", table(["paired", f"{measure.name} less {self[0].agent}'s", "p"], rows)]
+
     def __rich__(self) -> Any:
-        return stacked(self._judge.tables(self))
+        return stacked(self._parts())
 
     def __str__(self) -> str:
         return as_text(self)
 
-    def to_dict(self) -> dict[str, Any]:
-        from importlib.metadata import version
+    def __repr__(self) -> str:
+        measure = self._judge.measure()
+        scores = [f"{brief(each.agent)}: {measure.text(getattr(each, measure.field))}" for each in self.results[:5]]
+        more = [f"{len(self) - 5} more"] * (len(self) > 5)
+        return for_terminal(f"<Report of {self.env}, {measure.name}: {', '.join(scores + more)}>")
 
-        return {"format": FORMAT, "cluegym": version("cluegym"), **asdict(self)}
+    def _repr_html_(self) -> str:
+        return as_html(self._parts())
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return report_file.header() | report_file.copied(values | {"results": [each.to_dict() for each in self]})
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with one line for each agent, as in the CSV."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise InputError("to_pandas needs pandas: pip install pandas. save_csv does not.") from error
+        return pandas.DataFrame(report_file.flat_lines(self.to_dict()))
 
     def save_json(self, path: str | Path) -> None:
-        write_atomically(path, json.dumps(self.to_dict(), indent=2) + "\n")
+        check_outputs(json=path)
+        write_atomically(path, report_file.json_text(self.to_dict()))
+
+    def save_csv(self, path: str | Path) -> None:
+        check_outputs(csv=path)
+        write_atomically(path, report_file.csv_text(report_file.flat_lines(self.to_dict())))
 
     def save_plot(self, path: str | Path) -> None:
         """Writes a picture, in the format that the path ends with: .png, .svg or .pdf."""
         from cluegym.evaluation.display.plots import new_picture
 
+        check_outputs(plot=path)
         with new_picture(path, 10, max(3.6, 1.4 + 0.4 * len(self))) as figure:
             self._judge.plot(self, figure)
+
+    @classmethod
+    def load(cls, file: str | Path) -> Self:
+        """The report that `save_json`, `--json` or a training run wrote."""
+        stored = report_file.read(file)
+        try:
+            report = cls(**{each.name: stored[each.name] for each in fields(cls) if each.name in stored})
+            report.results = [report._judge.result_class.from_dict(each) for each in report.results]
+            report._parts()  # which reads every value
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+            raise InputError(f"{file} is damaged, or is not what evaluate or tournament wrote ({error}).") from error
+        return report

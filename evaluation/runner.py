@@ -1,13 +1,26 @@
-"""Where the games of an evaluation are played, and where their records go."""
+"""Where and in what order the games of an evaluation are played, and where their records go."""
 
 import json
+import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, TypeVar
 
+import numpy as np
+from numba.core import event
+
+from cluegym.envs.machinery.streams import hashed_seed
+
+_SPOOL_BYTES = 2**26
+
+_compiling = event.TimingListener()
+event.register("numba:compiler_lock", _compiling)
+
 
 class Outcome(Protocol):
-    records: bytes
+    records: Any
+    """Each game's number, and its lines."""
 
 
 Task = TypeVar("Task")
@@ -35,16 +48,32 @@ class Runner:
         return self._numbered - count
 
     def run(self, label: str, play: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
-        """Plays the tasks in order, and writes each one's records as it arrives."""
+        """Plays the tasks in order. Their records are written at the end, in the order of the games' numbers."""
         if self.progress:
             self.progress(label, 0, len(tasks))
-        for number, done in enumerate(self.spread(play, tasks), 1):
-            if self.records:
-                self.records.write(done.records)
-                done.records = b""
-            if self.progress:
-                self.progress(label, number, len(tasks))
-            yield done
+        with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+            places = [np.empty((0, 3), np.int64)]
+            for count, done in enumerate(self.spread(play, tasks), 1):
+                if done.records:
+                    places.append(np.array([(game, spool.tell(), spool.write(lines)) for game, lines in done.records]))
+                    done.records = ()
+                if self.progress:
+                    self.progress(label, count, len(tasks))
+                yield done
+            spooled = np.concatenate(places)
+            for _, start, length in spooled[spooled[:, 0].argsort()]:
+                spool.seek(start)
+                self.records.write(spool.read(length))  # type: ignore[union-attr]
+
+
+def shuffled(count: int, *purpose: object) -> np.ndarray:
+    """The numbers below `count` in an order that follows from `purpose`, under any version of numpy."""
+    return np.random.PCG64(hashed_seed(*purpose)).random_raw(count).argsort()
+
+
+def working_seconds() -> float:
+    """The clock for an agent's time per move. It stands still while code is compiled or loaded from the cache."""
+    return time.perf_counter() - (_compiling.duration if _compiling.done else 0.0)
 
 
 def record_lines(records: Iterable[dict[str, Any]]) -> bytes:

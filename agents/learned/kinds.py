@@ -21,8 +21,4 @@ def kind_of(network: Network) -> str:
 
 
 def network_with(weights: dict[str, torch.Tensor], kind: str, settings: Settings, width: int) -> Network:
-    """A network with these weights. Building it leaves torch's global generator, which a learner may be using."""
-    with torch.random.fork_rng(devices=[]):
-        network = network_class(kind, settings)(settings, width)
-    network.load_state_dict(weights)
-    return network
+    return network_class(kind, settings).with_weights(weights, settings, width)

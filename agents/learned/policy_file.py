@@ -11,11 +11,11 @@ import safetensors.torch
 from torch import Tensor
 
 from cluegym.agents.learned.kinds import kind_of, network_with
-from cluegym.agents.learned.network import Network
+from cluegym.agents.learned.network import Network, WeightsDoNotFit
 from cluegym.envs.catalog import settings_from_note
 from cluegym.envs.errors import InputError
 from cluegym.envs.settings import Settings
-from cluegym.envs.system.files import write_atomically
+from cluegym.envs.system.files import user_path, write_atomically
 
 FORMAT = 1
 MAX_WIDTH = 4096
@@ -46,6 +46,11 @@ class PolicyFile:
         """The network, for its own settings or for others that the same weights fit."""
         return network_with(self.weights, self.kind, settings or self.settings, self.width)
 
+    @property
+    def sample(self) -> bool:
+        """Whether it was saved to draw its moves from its probabilities, rather than to play the likeliest."""
+        return self.about.get("sample") is True
+
     def write(self, path: str | Path) -> None:
         tensors = {_WEIGHT_PREFIX + name: weight for name, weight in self.weights.items()} | self.extras
         tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
@@ -61,7 +66,7 @@ class PolicyFile:
     @classmethod
     def read(cls, path: str | Path) -> Self:
         try:
-            with safetensors.safe_open(path, "pt") as file:
+            with safetensors.safe_open(user_path(path), "pt") as file:
                 text = (file.metadata() or {}).get(_HEADER_KEY)
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 - no dict
         except (OSError, safetensors.SafetensorError) as error:
@@ -69,11 +74,16 @@ class PolicyFile:
         if text is None:
             raise InputError(f"{path} is a safetensors file, but not a cluegym policy: it has no env settings.")
         try:
-            return cls._parse(json.loads(text), tensors)
+            policy = cls._parse(json.loads(text), tensors)
         except InputError as error:
             raise InputError(f"Cannot load {path}: {error}") from error
-        except (ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path} is damaged: its header does not describe a policy.") from error
+        try:
+            policy.network()  # any other error here is no fault of the file's, and is raised as it is
+        except WeightsDoNotFit as error:
             raise InputError(f"{path} is damaged: its header does not describe its weights.") from error
+        return policy
 
     @classmethod
     def _parse(cls, header: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
@@ -84,15 +94,13 @@ class PolicyFile:
         if header.pop("checksum") != _checksum(tensors):
             raise InputError("it is damaged, since its weights do not match their checksum.")
         network = header.pop("network")
-        if not 1 <= network["width"] <= MAX_WIDTH:
+        if type(network["width"]) is not int or not 1 <= network["width"] <= MAX_WIDTH:
             raise ValueError(network)
         names = [name for name in tensors if name.startswith(_WEIGHT_PREFIX)]
         weights = {name.removeprefix(_WEIGHT_PREFIX): tensors.pop(name) for name in names}
-        file = cls(
+        return cls(
             settings_from_note(header.pop("settings")), network["kind"], network["width"], weights, header, tensors
         )
-        file.network()
-        return file
 
 
 def policy_path(path: Path) -> Path:

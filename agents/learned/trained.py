@@ -19,6 +19,8 @@ def trained_agent(recipe: str, settings: Settings) -> Agent:
     from cluegym.agents.learned.policy_file import PolicyFile
 
     policy = PolicyFile.read(shipped_path(recipe))
-    agent = NetworkAgent(policy.network(policy.settings.replace(**settings.arguments(settings.rule_fields))), "trained")
+    agent = NetworkAgent(
+        policy.network(policy.settings.replace(**settings.arguments(settings.rule_fields))), "trained", policy.sample
+    )
     agent.version = VERSION
     return agent

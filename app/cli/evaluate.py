@@ -12,6 +12,21 @@ Agents = Annotated[
     typer.Option("--agent", metavar="A", help="A built-in name, a run folder or saved model, or module:attribute."),
 ]
 Seed = Annotated[int, typer.Option(parser=whole, metavar="N", help="Fixes the games and the agents' random choices.")]
+Wrappers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--wrapper",
+        metavar="W",
+        help="What a Stable-Baselines3 model was trained under: a saved VecNormalize, or module:attribute of a "
+        "function that wraps an env. Repeat it to give each model its own.",
+    ),
+]
+Sample = Annotated[
+    bool | None,
+    typer.Option("--sample/--no-sample", help="Draw a policy's moves from its probabilities, or play the likeliest."),
+]
+Transfer = Annotated[bool, typer.Option("--transfer", help="Let a policy play other rules than it learned.")]
+CsvFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write one line of figures for each agent.")]
 RecordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write each game as a line of JSON.")]
 PlotFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a picture: .png, .svg or .pdf.")]
 Ray = Annotated[bool, typer.Option("--ray", help="Spread the games over a local Ray.")]
@@ -24,12 +39,17 @@ def evaluate_command(
     env: Env,
     agent: Agents,
     games: Annotated[
-        int | None, typer.Option(parser=whole, metavar="N", help="By default every secret once, or 2,000 of Davinci.")
+        int | None, typer.Option(parser=whole, metavar="N", help="By default all secrets, or 2,000 of Davinci.")
     ] = None,
     seed: Seed = 0,
     option: Options = None,
+    secrets: Annotated[str | None, typer.Option(metavar="train|test", help="Play only those secrets.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show where each agent gives away the most rows.")] = False,
+    wrapper: Wrappers = None,
+    sample: Sample = None,
+    transfer: Transfer = False,
     json: JsonFile = None,
+    csv: CsvFile = None,
     record: RecordFile = None,
     plot: PlotFile = None,
     ray: Ray = False,
@@ -45,8 +65,13 @@ def evaluate_command(
             games=games,
             seed=seed,
             options=env_options(option),
+            secrets=secrets,
             explain=EXPLAINED_POSITIONS * explain,
+            wrapper=wrapper or None,
+            sample=sample,
+            transfer=transfer,
             json=json,
+            csv=csv,
             record=record,
             plot=plot,
             ray=ray_address or ray,
@@ -63,7 +88,11 @@ def tournament_command(
     ] = None,
     seed: Seed = 0,
     option: Options = None,
+    wrapper: Wrappers = None,
+    sample: Sample = None,
+    transfer: Transfer = False,
     json: JsonFile = None,
+    csv: CsvFile = None,
     record: RecordFile = None,
     plot: PlotFile = None,
     ray: Ray = False,
@@ -79,7 +108,11 @@ def tournament_command(
             games=games,
             seed=seed,
             options=env_options(option),
+            wrapper=wrapper or None,
+            sample=sample,
+            transfer=transfer,
             json=json,
+            csv=csv,
             record=record,
             plot=plot,
             ray=ray_address or ray,

@@ -1,151 +1,161 @@
-"""Plays an agent through Code Breaker games, and scores it."""
+"""Plays an agent through Code Breaker games."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from cluegym.envs.agent import ask, refused_move
+from cluegym.envs.agent import GameFault, agent_error, ask, call, refused_move
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
+from cluegym.envs.codebreaker.env import CodeBreakerEnv
 from cluegym.envs.codebreaker.record import record_of
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.streams import hashed_seed
-from cluegym.evaluation.clock import working_seconds
-from cluegym.evaluation.codebreaker.regret import Reference
-from cluegym.evaluation.codebreaker.result import CodeBreakerResult
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.runner import Runner, record_lines
-from cluegym.evaluation.statistics import mean_interval, rate_interval
+from cluegym.evaluation.runner import Runner, record_lines, shuffled, working_seconds
 
 _MASK_BYTES_PER_BATCH = 2**26
+_MOST_BOARDS = 2**21
 
 
 @dataclass(frozen=True)
 class _Task:
     entrant: Entrant
+    numbers: np.ndarray
+    """Of its games, in the order of play. A game's number fixes its secret and its random stream."""
     secrets: np.ndarray
-    first_game: int
     seed: int
     batch_size: int
     recorded: bool
-    keeps_boards: bool
+    kept_rows: int
 
 
 @dataclass
 class Games:
-    """One entry for each game. The boards are kept only if every secret is played exactly once."""
+    """The arrays have one entry for each game."""
 
+    numbers: np.ndarray
     played: np.ndarray
     won: np.ndarray
+    rows: np.ndarray
+    """As the env counts them: a loss or a forfeit is one more than the board has."""
     guesses: np.ndarray
     clues: np.ndarray
+    """This and `guesses` are left empty where no one will look at them."""
     moves: int = 0
+    masked_moves: int = 0
     seconds: float = 0.0
-    records: bytes = b""
-
-    @property
-    def rows(self) -> np.ndarray:
-        """As the env counts them: a loss is one more than the rows played."""
-        return self.played + ~self.won
+    records: Any = ()
 
 
-def choose_secrets(rules: Rules, games: int | None, seed: object) -> np.ndarray:
-    """Indices of secrets: whole passes over all of them, and a random choice for the rest."""
-    passes, rest = divmod(games or rules.secret_count, rules.secret_count)
-    order = np.random.PCG64(hashed_seed("secrets", seed)).random_raw(rules.secret_count).argsort()
-    return np.concatenate([np.tile(np.arange(rules.secret_count), passes), np.sort(order[:rest])])
+_ARRAYS, _TOTALS = ("numbers", "played", "won", "rows", "guesses", "clues"), ("moves", "masked_moves", "seconds")
+
+
+def choose_secrets(count: int, games: int, seed: object) -> np.ndarray:
+    """Each game's place in a list of `count` secrets: whole passes over the list, and a random choice for the rest."""
+    passes, rest = divmod(games, count)
+    return np.concatenate([np.tile(np.arange(count), passes), np.sort(shuffled(count, "secrets", seed)[:rest])])
 
 
 def play_secrets(entrant: Entrant, secrets: np.ndarray, seed: object, runner: Runner) -> Games:
-    batch_size = max(1, min(runner.batch_size, _MASK_BYTES_PER_BATCH // entrant.settings.action_count))
-    shared = hashed_seed("evaluation", seed), batch_size, runner.records is not None
-    keeps_boards = len(secrets) == entrant.settings.rules.secret_count
-    tasks = [
-        _Task(entrant, secrets[first : first + runner.task_games], first, *shared, keeps_boards)
-        for first in range(0, len(secrets), runner.task_games)
-    ]
-    return _joined(list(runner.run(entrant.name, _play_task, tasks)))
+    """Plays one game for each index into `rules.secrets`. The agent meets them in a shuffled order."""
+    settings, order = entrant.settings, shuffled(len(secrets), "order", seed)
+    batch_size = max(1, min(runner.batch_size, _MASK_BYTES_PER_BATCH // settings.action_count))
+    keeps_boards = entrant.agent.deterministic is not False and len(secrets) <= _MOST_BOARDS
+    shared = hashed_seed("evaluation", seed), batch_size, runner.records is not None, settings.rows * keeps_boards
+    parts = np.split(order, range(runner.task_games, len(order), runner.task_games))
+    tasks = [_Task(entrant, numbers, secrets[numbers], *shared) for numbers in parts]
+    return _joined(list(runner.run(entrant.name, _play_task, tasks)), in_order=True)
 
 
-def _joined(parts: list[Games]) -> Games:
-    arrays = [np.concatenate([getattr(part, name) for part in parts]) for name in ("played", "won", "guesses", "clues")]
-    played, won, guesses, clues = arrays
-    moves, seconds = sum(part.moves for part in parts), sum(part.seconds for part in parts)
-    return Games(played, won, guesses, clues, moves, seconds, b"".join(part.records for part in parts))
+def _joined(parts: list[Games], in_order: bool = False) -> Games:
+    order = np.concatenate([part.numbers for part in parts]).argsort() if in_order else slice(None)
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in _ARRAYS}
+    totals: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in _TOTALS}
+    return Games(**arrays, **totals, records=[record for part in parts for record in part.records])
 
 
 def _play_task(task: _Task) -> Games:
-    settings = task.entrant.settings.replace(on_illegal="raise")
-    batch = CodeBreakerBatch(settings, min(task.batch_size, len(task.secrets)))
-    return _joined([_play_batch(task, batch, first) for first in range(0, len(task.secrets), batch.size)])
+    batch = CodeBreakerBatch(task.entrant.settings, min(task.batch_size, len(task.numbers)))
+    play = _play_one_by_one if task.entrant.plays_alone else _play_side_by_side
+    parts = []
+    for first in range(0, len(task.numbers), batch.size):
+        numbers, secrets = task.numbers[first : first + batch.size], task.secrets[first : first + batch.size]
+
+        def name_game(game: int, numbers: np.ndarray = numbers, secrets: np.ndarray = secrets) -> str:
+            rules = batch.settings.rules
+            return f"game {numbers[game] + 1} (secret {rules.row_text(rules.secrets[secrets[game]])})"
+
+        batch.seed([*(numbers + task.seed).tolist(), *[None] * (batch.size - len(numbers))])
+        batch.start_with(np.arange(len(secrets)), secrets)
+        totals = play(task.entrant, batch, len(secrets), name_game)
+        parts.append(_finished(task, batch, numbers, *totals))
+    return _joined(parts)
 
 
-def _play_batch(task: _Task, batch: CodeBreakerBatch, first: int) -> Games:
-    agent, rules = task.entrant.agent, batch.settings.rules
-    secrets = task.secrets[first : first + batch.size]
-    live = np.arange(len(secrets))
-    batch.seed(task.seed + task.first_game + first)
-    batch.start_with(live, secrets)
-
-    def name_game(index: int) -> str:
-        number = task.first_game + first + live[index] + 1
-        return f"game {number} (secret {rules.row_text(batch.secret(live[index]))})"
-
-    moves, seconds = 0, 0.0
+def _play_side_by_side(
+    entrant: Entrant, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
+) -> tuple[int, int, float]:
+    """Plays the batch's first `count` games out. Returns the moves, the masked ones, and the agent's seconds."""
+    live, moves, masked_moves, seconds = np.arange(count), 0, 0, 0.0
     while len(live):
         started = working_seconds()
-        actions = ask(agent, batch.view(live), name_game)
+        actions = ask(entrant.agent, batch.view(live), lambda index, live=live: name_game(live[index]))  # type: ignore[misc]
         seconds += working_seconds() - started
-        moves += len(live)
         if (refused := batch.first_refused(live, actions)) is not None:
-            raise refused_move(agent, batch.settings, actions[refused], name_game(refused))
-        batch.play(live, actions)
+            raise refused_move(entrant.agent, batch.settings, actions[refused], name_game(live[refused]))
+        moves += len(live)
+        masked_moves += int(batch.play(live, actions).sum())
         live = live[batch.boards["live"][live]]
+    return moves, masked_moves, seconds
 
-    boards, kept = batch.boards[: len(secrets)], rules.rows if task.keeps_boards else 0
-    guesses, clues = boards["guesses"][:, :kept, : rules.pegs].copy(), boards["clues"][:, :kept].copy()
-    games = Games(boards["played"].astype(np.int64), boards["won"].copy(), guesses, clues, moves, seconds)
+
+def _play_one_by_one(
+    entrant: Entrant, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
+) -> tuple[int, int, float]:
+    """The same for a plain function. Each game is lent to a single env, whose step is the fastest there is for one."""
+    env, agent = CodeBreakerEnv(**entrant.settings.arguments()), entrant.agent
+    function, moves, masked_moves, seconds = agent.function, 0, 0, 0.0  # type: ignore[attr-defined]
+    env.batch._has_warned = True  # the result counts the forfeits
+    for game in range(count):
+        (observation, info), ended = env.reset(), False
+        env.batch.boards[0], env.batch.hidden[0] = batch.boards[game], batch.hidden[game]
+        try:
+            while not ended:
+                started = working_seconds()
+                action = call(function, observation, info["action_mask"])
+                seconds += working_seconds() - started
+                observation, _, ended, _, info = env.step(action)
+                moves += 1
+                masked_moves += "illegal_action" in info
+        except GameFault as fault:
+            raise agent_error(agent, fault.what, name_game(game)) from fault.__cause__
+        except InputError:
+            raise refused_move(agent, entrant.settings, action, name_game(game)) from None
+        batch.boards[game] = env.batch.boards[0]
+    return moves, masked_moves, seconds
+
+
+def _finished(task: _Task, batch: CodeBreakerBatch, numbers: np.ndarray, *totals: Any) -> Games:
+    boards, rules = batch.boards[: len(numbers)], batch.settings.rules
+    played, won = boards["played"].astype(np.int64), boards["won"].copy()
+    guesses, clues = boards["guesses"][:, : task.kept_rows, : rules.pegs], boards["clues"][:, : task.kept_rows]
+    games = Games(numbers, played, won, np.where(won, played, rules.rows + 1), guesses.copy(), clues.copy(), *totals)
     if task.recorded:
-        games.records = record_lines(record_of(batch.position(game), task.entrant.name) for game in range(len(secrets)))
+        lines = (record_lines([record_of(batch.position(game), task.entrant.name)]) for game in range(len(numbers)))
+        games.records = list(zip(numbers.tolist(), lines, strict=True))
     return games
 
 
-def _plays_alike(games: Games) -> bool:
-    """Whether games with the same clues so far always went on with the same row."""
+def plays_alike(games: Games) -> bool:
+    """Whether games with the same clues so far always went on with the same row, or all ended there."""
     position = np.zeros(len(games.played), np.int64)
-    for row in range(games.played.max()):
-        live = games.played > row
-        _, first, position[live] = np.unique(position[live], return_index=True, return_inverse=True)
-        if not np.array_equal(games.guesses[live, row], games.guesses[live, row][first][position[live]]):
+    for row in range(min(games.played.max() + 1, games.guesses.shape[1])):
+        reached = (games.played > row) | ((games.played == row) & ~games.won)
+        chosen = np.where((games.played > row)[reached, None], games.guesses[reached, row], -1)
+        _, first, position[reached] = np.unique(position[reached], return_index=True, return_inverse=True)
+        if not np.array_equal(chosen, chosen[first][position[reached]]):
             return False
-        position[live] = position[live] * 256 + games.clues[live, row] @ np.array([16, 1])
+        position[reached] = position[reached] * 256 + games.clues[reached, row] @ np.array([16, 1])
     return True
-
-
-def score(entrant: Entrant, games: Games, reference: Reference | None) -> CodeBreakerResult:
-    """`reference` is the best known total for this size, if there is one."""
-    rules, rows = entrant.settings.rules, games.rows
-    all_secrets = len(rows) % rules.secret_count == 0
-    deterministic = entrant.agent.deterministic
-    if deterministic is None:
-        deterministic = len(rows) == rules.secret_count and _plays_alike(games)
-    exact = all_secrets and deterministic
-    gap = None
-    if reference and all_secrets:
-        gap = (int(rows.sum()) - reference.total_rows * (len(rows) // rules.secret_count)) / len(rows)
-    won_rows, counts = np.unique(rows[games.won], return_counts=True)
-    return CodeBreakerResult(
-        **entrant.identity(),
-        games=len(rows),
-        win_rate=float(games.won.mean()),
-        win_rate_interval=None if exact else rate_interval(games.won.astype(float)),
-        seconds_per_move=games.seconds / games.moves,
-        exact=exact,
-        total_rows=int(rows.sum()),
-        mean_rows=float(rows.mean()),
-        mean_rows_interval=None if exact else mean_interval(rows),
-        worst_rows=int(rows.max()),
-        wins_by_rows=dict(zip(won_rows.tolist(), counts.tolist(), strict=True)),
-        losses=int((~games.won).sum()),
-        regret=gap if reference and reference.proven else None,
-        above_best_known=gap if reference and not reference.proven else None,
-    )

@@ -1,6 +1,8 @@
 """How the harness judges Code Breaker."""
 
+import io
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,18 @@ import numpy as np
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError
-from cluegym.evaluation.codebreaker.games import choose_secrets, play_secrets, score
+from cluegym.evaluation.codebreaker.games import Games, choose_secrets, play_secrets
 from cluegym.evaluation.codebreaker.regret import explain, reference
 from cluegym.evaluation.codebreaker.result import CodeBreakerResult
+from cluegym.evaluation.codebreaker.scores import compare, is_deterministic, score
 from cluegym.evaluation.codebreaker.tables import report_tables
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.judge import Judge, Measure, Request
 from cluegym.evaluation.results import Report
 from cluegym.evaluation.runner import Runner
+from cluegym.evaluation.statistics import Comparison
 
+LEAST_RANDOM_GAMES = 2000
 _MOST_SECRETS_FOR_BASELINES = 20_000
 """With more, the one-step baselines would take longer than a short training run."""
 _LEAST_QUICK_RANDOM_GAMES = 10_000
@@ -37,13 +42,18 @@ class CodeBreakerJudge(Judge):
         best = reference(settings.rules)
         return {"optimum" if best.proven else "best known": "best"} if best else {}
 
+    def scored_options(self, settings: CodeBreakerSettings) -> dict[str, Any]:
+        return super().scored_options(settings) | ({} if settings.secrets is None else {"secrets": settings.secrets})
+
     def check(self, request: Request) -> None:
-        if request.explain and request.games not in (None, request.entrants[0].settings.rules.secret_count):
-            raise InputError("explain needs every secret played once, so leave out games.")
+        settings = request.entrants[0].settings
+        if request.explain and not (_deals_all(settings) and request.games in (None, settings.rules.secret_count)):
+            raise InputError("explain needs every secret played once, so leave out games and secrets.")
 
     def evaluate(self, request: Request, report: Report, runner: Runner) -> None:
-        rules = request.entrants[0].settings.rules
-        best, secrets = reference(rules), choose_secrets(rules, request.games, request.seed)
+        settings = request.entrants[0].settings
+        rules = settings.rules
+        best = reference(rules) if _deals_all(settings) else None
         if best:
             report.reference = {
                 "total_rows": best.total_rows,
@@ -52,16 +62,25 @@ class CodeBreakerJudge(Judge):
                 "proven": best.proven,
             }
         for entrant in request.entrants:
-            played = play_secrets(entrant, secrets, request.seed, runner)
-            report.results.append(score(entrant, played, best))
+            if request.games is None:
+                played = _play_enough(entrant, request.seed, runner)
+            else:
+                played = _play(entrant, request.games, request.seed, runner)
+            report.results.append(score(entrant, played, request.seed, best))
             if request.explain and report[-1].exact:
-                report[-1].explanation = explain(rules, played.guesses, played.played, request.explain).to_json()
+                order = settings.secret_pool.argsort()
+                found = explain(rules, played.guesses[order], played.played[order], request.explain)
+                report[-1].explanation = found.to_json()
         if request.explain and not any(result.exact for result in report):
             raise InputError(f"Only a deterministic agent can be explained, and {report[0].agent} plays at random.")
 
+    def compare(self, report: Report, first: CodeBreakerResult, second: CodeBreakerResult) -> Comparison:
+        settings = CodeBreakerSettings(**report.rules, secrets=report.options.get("secrets"))
+        return compare(first, second, len(settings.secret_pool), report.seed)
+
     def quick_score(self, entrant: Entrant, opponents: Sequence[Agent], games: int, seed: object) -> float:
-        rules = entrant.settings.rules
-        secrets = choose_secrets(rules, min(games, rules.secret_count), seed)
+        pool = entrant.settings.secret_pool
+        secrets = pool[choose_secrets(len(pool), min(games, len(pool)), seed)]
         if not entrant.agent.deterministic:
             secrets = np.tile(secrets, -(-_LEAST_QUICK_RANDOM_GAMES // len(secrets)))
         return float(play_secrets(entrant, secrets, seed, Runner()).rows.mean())
@@ -73,6 +92,28 @@ class CodeBreakerJudge(Judge):
         from cluegym.evaluation.codebreaker.plot import plot_report
 
         plot_report(report, figure)
+
+
+def _deals_all(settings: CodeBreakerSettings) -> bool:
+    return np.array_equal(np.sort(settings.secret_pool), np.arange(settings.rules.secret_count))
+
+
+def _play(entrant: Entrant, games: int, seed: object, runner: Runner) -> Games:
+    pool = entrant.settings.secret_pool
+    return play_secrets(entrant, pool[choose_secrets(len(pool), games, seed)], seed, runner)
+
+
+def _play_enough(entrant: Entrant, seed: object, runner: Runner) -> Games:
+    """Every secret once. If that shows the agent to be random, it is set aside for enough whole passes."""
+    count = len(entrant.settings.secret_pool)
+    if count < LEAST_RANDOM_GAMES and entrant.agent.deterministic is not False:
+        trial = replace(runner, records=runner.records and io.BytesIO())
+        played = _play(entrant, count, seed, trial)
+        if is_deterministic(entrant, played):
+            if runner.records:
+                runner.records.write(trial.records.getvalue())  # type: ignore[union-attr]
+            return played
+    return _play(entrant, count * -(-LEAST_RANDOM_GAMES // count), seed, runner)
 
 
 JUDGE = CodeBreakerJudge()

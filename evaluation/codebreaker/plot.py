@@ -10,7 +10,8 @@ from cluegym.evaluation.results import Report
 
 def plot_report(report: Report, figure: Figure) -> None:
     means, spread = figure.subplots(1, 2)
-    figure.suptitle(f"{report.env}, {report[0].games:,} games each")
+    each = f", {report[0].games:,} games each" if len({result.games for result in report}) == 1 else ""
+    figure.suptitle(report.env + report.conditions + each)
     draw_dots(means, report, "mean_rows", [f"{result.mean_rows:.3f}" for result in report])
     means.set_xlabel("mean rows")
     if best := report.reference:

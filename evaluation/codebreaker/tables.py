@@ -1,34 +1,38 @@
 """A Code Breaker report as terminal tables."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rich.table import Table
 
 from cluegym.envs.codebreaker.rules import Rules
 from cluegym.evaluation.codebreaker.result import CodeBreakerResult
-from cluegym.evaluation.display.tables import duration, percent, table, with_margin
+from cluegym.evaluation.display.tables import duration, percent, results_table, table, with_margin
 from cluegym.evaluation.results import Report
 
 _SPREAD_COLUMNS = 10
 
 
 def report_tables(report: Report) -> list[Any]:
-    gaps = [each.regret if each.regret is not None else each.above_best_known for each in report]
-    gap_name = "regret" if report[0].regret is not None else "above best known"
-    header = ["agent", "mean rows", "total", "worst", "won", "per move"] + [gap_name] * (gaps[0] is not None)
-    rows = [
-        [
-            result.label,
-            with_margin(result.mean_rows, result.mean_rows_interval, 3),
-            f"{result.total_rows:,}",
-            str(result.worst_rows),
-            percent(result.win_rate),
-            duration(result.seconds_per_move),
-            *([] if gap is None else [f"{gap:.3f}"]),
-        ]
-        for result, gap in zip(report, gaps, strict=True)
-    ]
-    parts: list[Any] = [f"{report.env}: {report[0].games:,} games each", "", table(header, rows), ""]
+    gap = "regret" if report[0].regret is not None else "above_best_known"
+    columns: dict[str, Callable[[CodeBreakerResult], str]] = {
+        "agent": lambda each: each.label,
+        "mean rows": lambda each: with_margin(each.mean_rows, each.mean_rows_interval, 3),
+        "total": lambda each: f"{each.total_rows:,}",
+        "games": lambda each: f"{each.games:,}",
+        "worst": lambda each: str(each.worst_rows),
+        "won": lambda each: percent(each.win_rate),
+        "per move": lambda each: duration(each.seconds_per_move),
+    }
+    if getattr(report[0], gap) is not None:
+        columns[gap.replace("_", " ")] = lambda each: with_margin(
+            getattr(each, gap), getattr(each, f"{gap}_interval"), 3
+        )
+    heading = report.env + report.conditions
+    if len({each.games for each in report}) == 1:
+        heading += f": {report[0].games:,} games each"
+        del columns["games"]
+    parts: list[Any] = [heading, "", results_table(report, columns), ""]
     if report.reference:
         best = report.reference
         kind = "Optimum" if best["proven"] else f"Best known (the optimum is at least {best['lower_bound']:,})"

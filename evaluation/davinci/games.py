@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,9 @@ from cluegym.envs.agent import Agent, View
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.record import records
 from cluegym.envs.machinery.streams import hashed_seed
-from cluegym.evaluation.clock import working_seconds
 from cluegym.evaluation.davinci.result import DavinciResult
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.runner import Runner, record_lines
+from cluegym.evaluation.runner import Runner, record_lines, shuffled, working_seconds
 from cluegym.evaluation.statistics import mean_interval, rate_interval
 
 _DEALS_PER_TASK = 1024
@@ -40,8 +40,9 @@ class Games:
     points: np.ndarray
     moves: np.ndarray
     seconds: np.ndarray
-    """This and `moves` have one entry for each entrant."""
-    records: bytes = b""
+    masked_moves: np.ndarray
+    """This, `moves` and `seconds` have one entry for each entrant."""
+    records: Any = ()
 
 
 class _Timed(Agent):
@@ -69,52 +70,60 @@ def play_deals(
     # Small enough to show progress and to spread, since one game of a searching agent takes milliseconds.
     step = max(1, min(_DEALS_PER_TASK, runner.task_games // len(seatings)))
     shared = hashed_seed("evaluation", seed), runner.batch_size, first_match
+    seated = np.array(seatings)
     tasks = [
-        _Task(entrants, np.array(seatings), range(first, min(first + step, deals)), *shared)
-        for first in range(0, deals, step)
+        _Task(entrants, seated, range(first, min(first + step, deals)), *shared) for first in range(0, deals, step)
     ]
     parts = list(runner.run(label, _play_task, tasks))
     wins, points = (np.concatenate([getattr(part, name) for part in parts]) for name in ("wins", "points"))
-    moves, seconds = (np.sum([getattr(part, name) for part in parts], 0) for name in ("moves", "seconds"))
-    return Games(np.array(seatings), wins, points, moves, seconds)
+    totals = (np.sum([getattr(part, name) for part in parts], 0) for name in ("moves", "seconds", "masked_moves"))
+    return Games(seated, wins, points, *totals)
 
 
 def _play_task(task: _Task) -> Games:
     agents = [_Timed(entrant) for entrant in task.entrants]
     wins, points = np.zeros((2, len(task.deals), *task.seatings.shape))
-    lines: dict[tuple[int, int], bytes] = {}
+    masked_moves, written = np.zeros(len(agents), np.int64), []
+    batch_of = cache(partial(DavinciGames, task.entrants[0].settings))
     for number, seating in enumerate(task.seatings):
-        names = [agents[index].name for index in seating]
-        for first in range(0, len(task.deals), task.batch_size):
-            deals = task.deals[first : first + task.batch_size]
-            games = DavinciGames(task.entrants[0].settings, len(deals))
-            games.seed(task.seed + deals.start)
+        seated, entrants = [agents[index] for index in seating], [task.entrants[index] for index in seating]
+        names, settings = [each.name for each in entrants], [each.settings for each in entrants]
+        size = 1 if any(each.plays_alone for each in entrants) else task.batch_size
+        # Each seating meets the deals in an order of its own, so an agent cannot tell by counting which one comes back.
+        order = shuffled(len(task.deals), "order", task.seed, number) if len(task.deals) > 1 else np.zeros(1, np.int64)
+        for first in range(0, len(order), size):
+            places = order[first : first + size]
+            deals, games = (places + task.deals.start).tolist(), batch_of(len(places))
+            games.seed([task.seed + deal for deal in deals])
             games.start()
-            games.play_out(
-                [agents[index] for index in seating],
-                lambda game, deals=deals, names=names: f"deal {deals[game] + 1} (seats: {', '.join(names)})",  # type: ignore[misc]
-                [task.entrants[index].settings for index in seating],
-            )
-            wins[first : first + len(deals), number] = games.winners / games.winners.sum(1, keepdims=True)
-            points[first : first + len(deals), number] = games.points
-            if task.first_match is not None:
-                for game, deal in enumerate(deals):
-                    match = task.first_match + deal * len(task.seatings) + number
-                    lines[deal, number] = record_lines(records(games, game, names, task.seed + deal, match))
+            masked = games.play_out(seated, partial(_name_deal, deals, names), settings)
+            np.add.at(masked_moves, seating, masked.sum(0))
+            winners = games.winners
+            wins[places, number], points[places, number] = winners / winners.sum(1, keepdims=True), games.points
+            for game, deal in enumerate(deals if task.first_match is not None else ()):
+                match = task.first_match + deal * len(task.seatings) + number
+                written.append((match, record_lines(records(games, game, names, task.seed + deal, match))))
     moves, seconds = np.array([agent.moves for agent in agents]), np.array([agent.seconds for agent in agents])
-    return Games(task.seatings, wins, points, moves, seconds, b"".join(lines[key] for key in sorted(lines)))
+    return Games(task.seatings[:0], wins, points, moves, seconds, masked_moves, written)
+
+
+def _name_deal(deals: list[int], names: list[str], game: int) -> str:
+    return f"deal {deals[game] + 1} (seats: {', '.join(names)})"
 
 
 def score(entrant: Entrant, index: int, games: Games, **tournament_fields: Any) -> DavinciResult:
     """The result of the entrant with this index. Its games of one deal count as one sample."""
     seats = games.seatings == index
     wins, points = games.wins[:, seats], games.points[:, seats]
+    moves = max(1, games.moves[index])  # its opponents may forfeit before it has a move
     return DavinciResult(
         **entrant.identity(),
         games=wins.size,
         win_rate=float(wins.mean()),
         win_rate_interval=rate_interval(wins.mean(1)),
-        seconds_per_move=float(games.seconds[index] / games.moves[index]),
+        seconds_per_move=float(games.seconds[index] / moves),
+        illegal_rate=float(games.masked_moves[index] / moves),
+        _per_game=wins.ravel().tolist(),
         deals=len(wins),
         mean_points=float(points.mean()),
         mean_points_interval=mean_interval(points.mean(1)),

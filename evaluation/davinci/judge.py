@@ -20,6 +20,7 @@ from cluegym.evaluation.entrants import Entrant, as_opponent
 from cluegym.evaluation.judge import MAX_GAMES, Judge, Measure, Request
 from cluegym.evaluation.results import Report
 from cluegym.evaluation.runner import Runner
+from cluegym.evaluation.statistics import Comparison, Estimate
 
 DEFAULT_GAMES = 2000
 
@@ -58,12 +59,20 @@ class DavinciJudge(Judge):
         if (games := deals * len(seatings)) > MAX_GAMES:
             raise InputError(f"That is {games:,} games, past the limit of {MAX_GAMES:,}. Ask for fewer.")
         played = play_deals("tournament", entrants, seatings, deals, request.seed, runner)
-        for index, (rating, interval) in enumerate(zip(*ratings(played, len(entrants)), strict=True)):
-            shares = {
-                rival.name: head_to_head(played, index, other) for other, rival in enumerate(entrants) if other != index
+        fitted, intervals = ratings(played, len(entrants))
+        for index, shares in enumerate(head_to_head(played, len(entrants)).tolist()):
+            rivals = {
+                each.name: None if np.isnan(share) else share for each, share in zip(entrants, shares, strict=True)
             }
-            fields = {"rating": float(rating), "rating_interval": tuple(interval.tolist()), "head_to_head": shares}
-            report.results.append(score(entrants[index], index, played, **fields))
+            del rivals[entrants[index].name]
+            result = score(entrants[index], index, played, rating=float(fitted[index]), head_to_head=rivals)
+            result.rating_interval = None if intervals is None else tuple(intervals[index].tolist())
+            report.results.append(result)
+
+    def compare(self, report: Report, first: DavinciResult, second: DavinciResult) -> Comparison:
+        """The games of one deal are not independent, so each deal is one sample."""
+        a, b = (np.reshape(np.array(result.per_game), (result.deals, -1)).mean(1) for result in (first, second))
+        return Estimate.of(a - b).against_zero()
 
     def quick_score(self, entrant: Entrant, opponents: Sequence[Agent], games: int, seed: object) -> float:
         rates = []

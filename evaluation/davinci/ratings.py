@@ -1,5 +1,7 @@
 """Ratings from a tournament's games, by Luce's model: a seat wins in proportion to its agent's strength."""
 
+import itertools
+
 import numpy as np
 
 from cluegym.envs.machinery.streams import hashed_seed
@@ -8,39 +10,54 @@ from cluegym.evaluation.davinci.games import Games
 ELO_PER_NAT = 400 / np.log(10)
 _RESAMPLES = 400
 _PRIOR_WINS = 0.5
-"""Each table gets this many further wins, shared evenly, which keeps an agent that never loses at a finite rating."""
+"""Each seating gets this many further wins, shared evenly, which keeps an agent that never loses at a finite rating."""
 
 
-def ratings(games: Games, agents: int) -> tuple[np.ndarray, np.ndarray]:
-    """Ratings on the Elo scale with a mean of zero, and their 95% intervals from resampling whole deals."""
-    seats = np.eye(agents)[games.seatings]  # (seatings, seats, agents)
-    tables, wins = seats.sum(1), np.einsum("dts,tsa->da", games.wins, seats)
-    deals, generator = len(wins), np.random.default_rng(hashed_seed("ratings"))
-    totals = np.array([wins.sum(0), *(wins[generator.integers(deals, size=deals)].sum(0) for _ in range(_RESAMPLES))])
-    fitted = _fit(totals + _PRIOR_WINS * tables.sum(0) / tables.sum(1)[0], tables, deals + _PRIOR_WINS)
-    return fitted[0], np.quantile(fitted[1:], [0.025, 0.975], axis=0).T
+def ratings(games: Games, agents: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """Ratings on the Elo scale with a mean of zero, and their 95% intervals from resampling whole deals.
+
+    One deal gives no intervals.
+    """
+    deals, seats = len(games.wins), games.seatings.ravel()
+    wins = np.zeros((deals, agents))
+    np.add.at(wins.T, seats, games.wins.reshape(deals, -1).T)
+    prior = _PRIOR_WINS * np.bincount(seats, minlength=agents) / games.seatings.shape[1]
+    lineups, seatings = np.unique(np.sort(games.seatings, axis=1), axis=0, return_counts=True)
+    played = seatings * (deals + _PRIOR_WINS)
+    logs = _fit(wins.sum(0) + prior, lineups, played, np.zeros(agents))
+    if deals < 2:
+        return ELO_PER_NAT * logs, None
+    generator = np.random.default_rng(hashed_seed("ratings"))
+    totals = (wins[generator.integers(deals, size=deals)].sum(0) + prior for _ in range(_RESAMPLES))
+    resampled = [_fit(total, lineups, played, logs) for total in totals]
+    return ELO_PER_NAT * logs, ELO_PER_NAT * np.quantile(resampled, [0.025, 0.975], axis=0).T
 
 
-def _fit(wins: np.ndarray, tables: np.ndarray, games_per_table: float) -> np.ndarray:
-    """Maximum likelihood by damped Newton steps, for each line of `wins` at once."""
-    logs = np.zeros_like(wins)
+def _fit(wins: np.ndarray, lineups: np.ndarray, played: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    """The log strengths of greatest likelihood, by damped Newton steps from `logs`. `played` is by lineup."""
+    agents = len(wins)
+    pairs = (lineups[:, :, None] * agents + lineups[:, None]).ravel()
     for _ in range(200):
-        shares = tables * np.exp(logs)[:, None]
-        shares /= shares.sum(2, keepdims=True)
-        expected = games_per_table * shares.sum(1)
-        curvature = expected[:, None] * np.eye(wins.shape[1]) - games_per_table * shares.transpose(0, 2, 1) @ shares
+        shares = np.exp(logs)[lineups]
+        shares /= shares.sum(1, keepdims=True)
+        expected = played[:, None] * shares
+        together = np.bincount(pairs, (expected[:, :, None] * shares[:, None]).ravel(), agents**2).reshape(agents, -1)
         # Adding 1 everywhere pins the mean, which the games say nothing about.
-        step = np.linalg.solve(curvature + 1, (wins - expected)[..., None])[..., 0]
-        logs += step / np.maximum(1, np.abs(step).max(1, keepdims=True))
-        if np.abs(step).max() < 1e-9:
+        step = np.linalg.solve(np.diag(together.sum(1)) - together + 1, wins - together.sum(1))
+        logs = logs + step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-6:
             break
-    return ELO_PER_NAT * (logs - logs.mean(1, keepdims=True))
+    return logs - logs.mean()
 
 
-def head_to_head(games: Games, agent: int, rival: int) -> float | None:
-    """Of the wins that went to either at a table with both, the agent's share, seat for seat."""
-    mine, theirs = games.seatings == agent, games.seatings == rival
-    together = mine.any(1) & theirs.any(1)
-    totals = games.wins.sum(0)[together]
-    won, lost = (((totals * seats[together]).sum(1) / seats[together].sum(1)).sum() for seats in (mine, theirs))
-    return float(won / (won + lost)) if won + lost else None
+def head_to_head(games: Games, agents: int) -> np.ndarray:
+    """For each agent and rival: of the wins that went to either where both played, the agent's share, seat for seat.
+
+    It is NaN where neither won.
+    """
+    seatings, totals, won = games.seatings, games.wins.sum(0), np.zeros((agents, agents))
+    seats_held = (seatings[:, :, None] == seatings[:, None]).sum(2)
+    for seat, other in itertools.permutations(range(seatings.shape[1]), 2):
+        share = totals[:, seat] / (seats_held[:, seat] * seats_held[:, other])
+        np.add.at(won, (seatings[:, seat], seatings[:, other]), share)
+    return np.divide(won, won + won.T, out=np.full_like(won, np.nan), where=won + won.T > 0)

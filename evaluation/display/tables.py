@@ -1,16 +1,20 @@
 """Terminal tables and the figures in them. Every cell is `Text`, so a name is never read as markup."""
 
+import html
 import io
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console, Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from cluegym.envs.display.words import printable
 from cluegym.evaluation.statistics import Interval
+
+_PLAIN_SIGNS = {"─": "-", "–": "-", "±": "~", "µ": "u", "×": "x"}
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> Table:
@@ -23,11 +27,43 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -
     return made
 
 
+def results_table(results: Iterable[Any], columns: Mapping[str, Callable[[Any], str]]) -> Table:
+    """A line for each result. A share of masked moves gets a column only where there is one."""
+    if any(each.illegal_rate for each in results):
+        columns = {**columns, "masked moves": lambda each: percent(each.illegal_rate)}
+    return table(list(columns), [[cell(each) for cell in columns.values()] for each in results])
+
+
 def as_text(renderable: Any) -> str:
     console = Console(file=io.StringIO(), width=200, force_jupyter=False, color_system=None)
     with console.capture() as captured:
         console.print(renderable)
-    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+    return for_terminal("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def for_terminal(text: str) -> str:
+    """The text with a stand-in for each character that standard output cannot take, so that `print` never fails."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {sign: plain for sign, plain in _PLAIN_SIGNS.items() if not sign.encode(encoding, "ignore")}
+    return text.translate(str.maketrans(lacking)).encode(encoding, "replace").decode(encoding)
+
+
+def as_html(parts: Iterable[Any]) -> str:
+    """Tables and lines of text for a notebook. Its class keeps MathJax from reading dollar signs in names."""
+
+    def line(tag: str, cells: Iterable[Any], columns: list[Column]) -> str:
+        pairs = zip(cells, columns, strict=True)
+        shown = (f'<{tag} style="text-align: {each.justify}">{html.escape(str(cell))}</{tag}>' for cell, each in pairs)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    def block(part: Any) -> str:
+        if isinstance(part, str):
+            return f"<p>{html.escape(printable(part))}</p>" if part else ""
+        head = line("th", (each.header for each in part.columns), part.columns)
+        rows = (line("td", cells, part.columns) for cells in zip(*(each.cells for each in part.columns), strict=True))
+        return f"<table><thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
+
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(block, parts))}</div>'
 
 
 def percent(rate: float, interval: Interval | None = None) -> str:

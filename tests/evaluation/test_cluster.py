@@ -1,13 +1,19 @@
+import itertools
 import os
+import pickle
 import signal
 import socket
 import sys
 import threading
 from importlib import import_module
 
+import cloudpickle
 import numpy as np
 import pytest
+import torch
 from ray_cluster import closed_port, two_nodes
+from sb3_contrib import RecurrentPPO
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from typer.testing import CliRunner
 
 import cluegym
@@ -17,7 +23,9 @@ from cluegym.agents.learned.network import NetworkAgent, PlainNetwork
 from cluegym.agents.learned.policy_file import BEST, PolicyFile
 from cluegym.cli.main import app
 from cluegym.envs.catalog import settings_for
+from cluegym.evaluation.cluster import pickled_for_the_cpu
 from cluegym.evaluation.ray_session import ray_session
+from cluegym.training import make_vec_env
 
 ray = pytest.importorskip("ray")
 
@@ -49,6 +57,17 @@ def assert_same_on_ray(call, folder, *arguments, ray=True, progress=None, **keyw
 
 def first_allowed(observation, mask):
     return int(mask.argmax())
+
+
+def test_tensors_on_a_gpu_travel_as_copies_on_the_cpu():
+    class OnAGpu(torch.Tensor):
+        device = torch.device("cuda")
+
+        def detach(self):
+            return torch.ones(2)
+
+    sent = pickle.loads(pickled_for_the_cpu([torch.ones(2).as_subclass(OnAGpu), OnAGpu.device], cloudpickle.Pickler))
+    assert (type(sent[0]), sent[0].tolist(), sent[1].type) == (torch.Tensor, [1, 1], "cpu")
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +109,16 @@ class TestOnTheCallersRay:
         PolicyFile.of(PlainNetwork(settings_for("easy"), 8), {}).write(tmp_path / "run" / BEST)
         agents = ["own_ray_agent:play", lambda observation, mask: int(mask.argmax()), first_allowed, "run"]
         assert_same_on_ray(evaluate, tmp_path, "easy", agents)
+
+    def test_agents_with_memory_play_the_same(self, tmp_path):
+        def counting():
+            moves = itertools.count()
+            return lambda observation, mask: np.flatnonzero(mask)[7 * next(moves) % mask.sum()]
+
+        venv = VecNormalize(VecFrameStack(make_vec_env("davinci", 2, on_illegal="random"), 2))
+        model = RecurrentPPO("MlpLstmPolicy", venv, n_steps=8, batch_size=16, policy_kwargs={"lstm_hidden_size": 4})
+        agents = [cluegym.per_episode(counting), model.learn(16)]
+        assert_same_on_ray(tournament, tmp_path, "davinci", agents, games=20)
 
     def test_a_module_that_the_workers_lack_travels_with_its_agent(self, tmp_path, monkeypatch):
         (tmp_path / "only_here.py").write_text("def play(observation, mask):\n    return int(mask.argmax())\n")

@@ -13,6 +13,7 @@ from stable_baselines3 import DQN, PPO
 from cluegym import InputError, evaluate, load_agent
 from cluegym.agents import CodeBreakerPolicy, DavinciPolicy, save_policy
 from cluegym.agents.learned.policy_file import PolicyFile
+from cluegym.envs.machinery import threads
 from cluegym.training import make_vec_env
 
 
@@ -59,9 +60,7 @@ def test_a_policy_file_loads_without_unpickling(davinci_files, monkeypatch):
 
 def test_a_policy_for_another_variant_or_game_is_refused(davinci_files):
     for file in davinci_files:
-        with pytest.raises(
-            InputError, match=r"was trained for Davinci with players=2, dashes=False.*cannot play.*players=3"
-        ):
+        with pytest.raises(InputError, match=r"was trained for players=2, and cannot play players=3.*transfer"):
             gymnasium.make("Davinci-v0", players=3, opponents=file)
         with pytest.raises(InputError, match="cannot play CodeBreaker"):
             load_agent(file, "easy")
@@ -114,3 +113,68 @@ def test_renaming_the_colors_renames_the_networks_choices(observation):
         probabilities.append(agent.probabilities(env.view())[0][names])
     np.testing.assert_allclose(*probabilities, rtol=1e-4)
     assert np.ptp(probabilities[0][:6]) > 1e-3
+
+
+def test_a_files_kind_is_told_by_its_content(davinci_files):
+    policy, model = davinci_files
+    (model.parent / "logs").mkdir()
+    names = {policy.rename(policy.with_name("a.zip")): "belief", model.rename(model.with_name("logs.zip")): "history"}
+    for name, observation in {**names, model.with_name("logs"): "history"}.items():
+        assert load_agent(name, "davinci").encoding["observation"] == observation
+
+
+def test_an_error_that_is_not_the_files_is_not_called_damage(davinci_files, monkeypatch):
+    def fails(*_, **__):
+        raise RuntimeError("torch is too old")
+
+    monkeypatch.setattr(torch.nn.Linear, "__init__", fails)
+    with pytest.raises(RuntimeError, match="torch is too old"):
+        load_agent(davinci_files[0], "davinci")
+    with pytest.raises(InputError, match=r"is a whole .* \(RuntimeError: torch is too old\)"):
+        load_agent(davinci_files[1], "davinci")
+
+
+def test_a_policy_plays_as_it_was_saved_to_unless_told_otherwise(tmp_path):
+    model = MaskablePPO(CodeBreakerPolicy, make_vec_env("easy", 2), seed=0)
+    save_policy(model, tmp_path / "sampling", sample=True), save_policy(model, tmp_path / "plain")
+    agents = [tmp_path / "sampling", tmp_path / "plain", model, "first"]
+    for sample, expected in (None, [True, False, False]), (True, [True] * 3), (False, [False] * 3):
+        report = evaluate("easy", agents, games=60, sample=sample)
+        assert [(each.sample, each.exact) for each in report] == [(each, not each) for each in [*expected, False]]
+        assert str(report).count("[sampled]") == sum(expected)
+    with pytest.raises(InputError, match="sample is for a learned policy"):
+        load_agent("first", "easy", sample=True)
+
+
+def test_sampled_moves_follow_the_probabilities():
+    envs = gymnasium.make_vec("CodeBreaker-Easy-v0", 4000)
+    envs.reset(seed=0)
+    agent = load_agent("trained", envs, sample=True)
+    shares = np.bincount(agent.act(envs.view()), minlength=6) / 4000
+    assert shares == pytest.approx(agent.probabilities(envs.view())[0], abs=0.025)
+    assert np.count_nonzero(shares) > 1
+
+
+def test_a_policy_is_transferred_where_its_weights_fit_and_the_result_says_so(davinci_files):
+    policy, plain = davinci_files
+    result = evaluate("davinci", policy, games=3, options={"players": 3}, transfer=True)[0]
+    assert (result.transfer, result.trained_on["players"], result.label.endswith("[transfer]")) == (True, 2, True)
+    assert evaluate("davinci-advanced", plain, games=2, transfer=True)[0].trained_on["dashes"] is False
+    assert not evaluate("davinci", policy, games=2, transfer=True)[0].transfer
+    with pytest.raises(InputError, match="cannot play players=3, and its weights do not fit"):
+        evaluate("davinci", plain, options={"players": 3}, transfer=True)
+
+
+def test_a_small_network_moves_on_one_thread_and_a_large_one_on_cluegyms():
+    env, seen, before = gymnasium.make("CodeBreaker-Easy-v0"), [], torch.get_num_threads()
+    env.reset(seed=0)
+    torch.set_num_threads(3)
+    try:
+        for width in (8, 1024):
+            model = PPO("MlpPolicy", env, policy_kwargs={"net_arch": [width, width], "ortho_init": False})
+            model.policy.action_net.register_forward_hook(lambda *_: seen.append(torch.get_num_threads()))
+            with threads.limited_to(2):
+                load_agent(model, env).act(env.view())
+        assert (seen, torch.get_num_threads()) == ([1, 2], 3)
+    finally:
+        torch.set_num_threads(before)

@@ -1,5 +1,7 @@
 import json
+import shutil
 import time
+from pathlib import Path
 
 import codebreaker_reference as reference
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 import cluegym
 from cluegym import AgentError, InputError, evaluate
+from cluegym.agents.learned.trained import shipped_path
 from cluegym.envs.catalog import settings_for
 from cluegym.evaluation.display.tables import percent
 
@@ -89,7 +92,7 @@ def test_json_records_and_plot_are_written(tmp_path):
     assert (stored["format"], stored["env"]) == (1, "CodeBreaker-Easy-v0")
     assert stored["results"][0].items() >= {"agent": "minimax", "games": 60, "total_rows": 201, "worst_rows": 4}.items()
     records = [json.loads(line) for line in files["record"].read_text().splitlines()]
-    assert [record["agent"] for record in records] == ["minimax"] * 60 + ["random"] * 60
+    assert [record["agent"] for record in records] == ["minimax"] * 60 + ["random"] * 2040
     assert any(None in move["guess"] for record in records for move in record["moves"])
     for record in records:
         assert record["won"] == (record["moves"][-1]["guess"] == record["secret"])
@@ -127,18 +130,21 @@ def crashes_on_row_two(observation, mask):
 @pytest.mark.parametrize(
     ("agent", "message"),
     [
-        (crashes_on_row_two, r"game 1 \(secret Re Ye Bl\), agent 'crashes_on_row_two' crashed with ZeroDivisionError"),
-        (lambda observation, mask: 5, r"game 1 .*'<lambda>' played the masked action 5 \(blank\)"),
+        (
+            crashes_on_row_two,
+            r"game \d+ \(secret \w\w \w\w \w\w\), agent 'crashes_on_row_two' crashed with ZeroDivisionError",
+        ),
+        (lambda observation, mask: 5, r"game \d+ .*'<lambda>' played the masked action 5 \(blank\)"),
         (lambda observation, mask: 9, "played 9, but actions run from 0 to 5"),
         (lambda observation, mask: "red", "returned 'red', which is not an action"),
         (Silent(), "agent 'silent' returned object of shape"),
     ],
 )
 def test_a_failing_agent_is_named_with_its_game_and_old_files_stay(agent, message, tmp_path):
-    (tmp_path / "games").write_text("old")
+    (tmp_path / "games").write_text(old := '{"format": 1, "game": "codebreaker", "moves": []}\n')
     with pytest.raises(AgentError, match=message):
         evaluate("easy", ["first", agent], record=tmp_path / "games")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == [old]
 
 
 @pytest.mark.parametrize(
@@ -182,3 +188,45 @@ def test_the_time_per_move_leaves_out_compiling():
     waited, started = [], time.perf_counter()
     (result,) = evaluate("easy", compiles, games=1)
     assert 0 < result.seconds_per_move * 3 * result.total_rows < time.perf_counter() - started - 0.3
+
+
+def test_a_random_agent_plays_whole_passes_and_its_regret_has_an_interval():
+    result = evaluate("easy", "consistent", seed=1)[0]
+    low, high = result.regret_interval
+    assert (result.games, len(result.per_game), high - low < 0.08) == (2040, 2040, True)
+    assert low < 3.30 - 196 / 60 < high
+    assert evaluate("easy", "first")[0].regret_interval is None
+
+
+def test_an_agent_that_claims_to_be_deterministic_and_is_not_gets_no_exact_score():
+    agent = cluegym.load_agent("consistent", "easy")
+    agent.deterministic = True
+    assert not evaluate("easy", agent)[0].exact
+
+
+@pytest.mark.parametrize("make", [lambda play: play, lambda play: cluegym.per_episode(lambda: play)])
+def test_masked_moves_are_counted_under_on_illegal(make, tmp_path):
+    def blanks_on_row_two(observation, mask):
+        return 5 if 0.85 < EASY.unpack(observation)["rows_left"][0] < 1 else lowest_possible(observation, mask)
+
+    report = evaluate("easy", make(blanks_on_row_two), options={"on_illegal": "forfeit"}, record=tmp_path / "games")
+    assert (report[0].total_rows, report[0].losses, report[0].exact) == (1 + 59 * 11, 59, True)
+    assert report[0].illegal_rate == 59 / (3 + 59 * 6)
+    assert "on_illegal=forfeit" in str(report) and "masked moves" in str(report)
+    replaced = evaluate("easy", make(blanks_on_row_two), games=60, options={"on_illegal": "random"})[0]
+    assert (replaced.losses, replaced.exact, replaced.illegal_rate) == (0, False, 59 / (3 * replaced.total_rows))
+
+
+def test_held_out_secrets_split_the_total_and_have_no_regret():
+    train, test = (evaluate("medium", "minimax", secrets=part) for part in ("train", "test"))
+    assert (train[0].games, test[0].games, train[0].total_rows + test[0].total_rows) == (288, 72, 1485)
+    assert (test[0].exact, test[0].regret, test.reference, "secrets=test" in str(test)) == (True, None, None, True)
+    assert evaluate("easy", "first", options={"secrets": [[0, 1, 2]]})[0].per_game.tolist() == [1]
+
+
+def test_no_output_replaces_an_agents_file(tmp_path):
+    policy = Path(shutil.copy(shipped_path("codebreaker-easy"), tmp_path))
+    for kind in ("json", "csv", "record"):
+        with pytest.raises(InputError, match="would replace the input"):
+            evaluate("easy", {"mine": policy}, **{kind: policy})
+    assert policy.read_bytes() == shipped_path("codebreaker-easy").read_bytes()

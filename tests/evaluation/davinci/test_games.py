@@ -1,4 +1,6 @@
+import itertools
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -80,11 +82,11 @@ def test_ratings_recover_known_strengths(lineups):
     wins = (
         np.random.default_rng(0).multinomial(1, odds / odds.sum(1, keepdims=True), (3000, len(seatings))).astype(float)
     )
-    games = Games(seatings, wins, wins, np.ones(3), np.ones(3))
+    games = Games(seatings, wins, wins, *np.ones((3, 3)))
     fitted, intervals = ratings(games, 3)
     assert fitted == pytest.approx(truth, abs=12)
     assert ((intervals[:, 0] < fitted) & (fitted < intervals[:, 1]) & (np.ptp(intervals, axis=1) < 30)).all()
-    assert head_to_head(games, 0, 1) == pytest.approx(1 / (1 + 10**-0.5), abs=0.02)
+    assert head_to_head(games, 3)[0, 1] == pytest.approx(1 / (1 + 10**-0.5), abs=0.02)
 
 
 def test_a_tournament_ranks_the_baselines_and_writes_its_files(tmp_path):
@@ -123,6 +125,29 @@ def test_a_mistake_gets_one_clear_message(call, message):
 
 def test_a_masked_move_names_the_agent_and_the_deal():
     with pytest.raises(
-        AgentError, match=r"In deal 1 \(seats: stubborn, greedy\), agent 'stubborn' played the masked action 2"
+        AgentError, match=r"In deal \d+ \(seats: stubborn, greedy\), agent 'stubborn' played the masked action 2"
     ):
         evaluate("davinci", {"stubborn": lambda observation, mask: 2})
+
+
+def test_masked_moves_are_counted_under_on_illegal():
+    def stops(observation, mask):
+        return 2
+
+    forfeited, replaced = (
+        evaluate("davinci", stops, games=20, options={"on_illegal": rule})[0] for rule in ("forfeit", "random")
+    )
+    assert (forfeited.win_rate, forfeited.illegal_rate, forfeited.mean_points) == (0, 1, 0)
+    assert 0.8 < replaced.illegal_rate < 1
+
+
+def test_rating_the_largest_tournament_takes_little_memory():
+    seatings = np.array(list(itertools.combinations(range(32), 4))).repeat(8, axis=0)
+    wins = np.eye(4)[np.random.default_rng(0).integers(4, size=(1, len(seatings)))]
+    games = Games(seatings, wins, wins, *np.ones((3, 32)))
+    tracemalloc.start()
+    (fitted, intervals), shares = ratings(games, 32), head_to_head(games, 32)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (np.abs(fitted).max() < 10, intervals, peak < 100e6) == (True, None, True)
+    assert shares[0, 31] == pytest.approx(0.5, abs=0.05)
