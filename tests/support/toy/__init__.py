@@ -1,0 +1,5 @@
+"""A third game, laid out like the two real ones: find a number from 0 to 7, told each time if it is higher or lower."""
+
+from cluegym.envs.catalog import Entry, Game
+
+GAME = Game("number", "Number", "Number", {"Number-v0": Entry("number", {}, "number")}, package="toy")
