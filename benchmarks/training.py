@@ -12,6 +12,7 @@ from measuring import print_table
 from cluegym import InputError
 from cluegym.configs import recipe_files
 from cluegym.training import learner, load_recipe
+from cluegym.training.memory import keep_freed_memory
 from cluegym.training.trainer import prepare
 
 STEPS = 100_000
@@ -59,5 +60,6 @@ def row(name: str) -> list[str]:
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     with learner.tuned_process(1):
         print_table(["recipe", "steps a second", "env", "opponents' networks"], [row(name) for name in recipe_files()])

@@ -16,10 +16,13 @@ from unittest.mock import patch
 
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.threads import get_threads
+from cluegym.envs.system.resources import usable_memory
 from cluegym.envs.system.signals import handling
 
 CONNECT_SECONDS = 5
 
+_WORKERS_SHARE = 0.8
+"""The share of the usable memory that a local Ray hands out to tasks that ask for some."""
 _ADDRESS = re.compile(r"(?:\[([\da-fA-F:]+)\]|([\w.-]+)):(\d{1,5})")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -31,7 +34,7 @@ def import_ray(module: str = "ray") -> Any:
         return import_module(module)
     except ImportError as error:
         raise InputError(
-            'This needs the extra [ray]. Install it with: pip install "ray[tune]" '
+            'This needs the extra [ray]. Install it with: pip install "ray[tune]==2.61.*" '
             '(or, in a clone of cluegym: pip install ".[ray]").'
         ) from error
 
@@ -41,7 +44,7 @@ def ray_session(address: str | None = None) -> Iterator[Any]:
     """Gives the `ray` module, connected. A Ray that the caller has started is used as it is, and left running.
 
     address: HOST:PORT of a cluster's head, or "auto" for the cluster that this machine is a node of. Without one,
-    a Ray is started on 127.0.0.1, with a worker for each of `get_threads()`.
+    a Ray is started on 127.0.0.1, with a worker for each of `get_threads()`: by default the usable cores.
     """
     ray = import_ray()
     address = None if address is None else address.strip()
@@ -60,7 +63,7 @@ def ray_session(address: str | None = None) -> Iterator[Any]:
         stack.enter_context(handling(None, signal.SIGTERM))
         stack.enter_context(quiet("ray"))
         stack.callback(ray.shutdown)
-        own_ray = {"num_cpus": get_threads(), "include_dashboard": False} if address is None else {}
+        own_ray = _own_resources() | {"include_dashboard": False} if address is None else {}
         try:
             ray.init(address or "local", configure_logging=False, log_to_driver=False, **own_ray)
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
@@ -71,6 +74,11 @@ def ray_session(address: str | None = None) -> Iterator[Any]:
                 "on one of its nodes, with the same versions of Ray and Python."
             ) from error
         yield ray
+
+
+def _own_resources() -> dict[str, int]:
+    """Ray's own reading misses the limits of a nested cgroup, such as a SLURM job's."""
+    return {"num_cpus": get_threads(), "_memory": int(_WORKERS_SHARE * usable_memory())}
 
 
 @contextmanager
@@ -116,8 +124,9 @@ def _check_answers(host: str, port: int) -> None:
             if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
                 return
             connection.sendall(_HTTP2_GREETING)
-            if connection.recv(4, socket.MSG_WAITALL)[3:] == _HTTP2_SETTINGS:
-                return
+            with connection.makefile("rb") as answer:  # it reads all four bytes, in however many packets they come
+                if answer.read(4)[3:] == _HTTP2_SETTINGS:
+                    return
             reason = "something else listens there"
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).lower()

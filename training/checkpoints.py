@@ -33,7 +33,7 @@ class Checkpoints(BaseCallback):
         bar: tqdm,
         stop: Callable[[], bool],
     ) -> None:
-        """`saved` is the checkpoint that is resumed, and `stop` says whether to stop now."""
+        """`saved` is the checkpoint that is resumed, and `stop` says whether Ctrl-C was pressed."""
         super().__init__()
         self.recipe, self.folder, self.pool, self.bar, self.stop = recipe, folder, pool, bar, stop
         self.curve: list[list[Any]] = saved.about["curve"] if saved else []
@@ -52,8 +52,14 @@ class Checkpoints(BaseCallback):
         self._after_update()
 
     def _on_training_end(self) -> None:
-        if self.model.rollout_buffer.full:  # or else Ctrl-C came in the middle of a rollout
+        if self.model.rollout_buffer.full:  # or else the run was stopped in the middle of a rollout
             self._after_update()
+        if not self.stop():
+            # The last weights compete too if a callback stopped the run, and they replace a best policy that is gone.
+            if not self.curve or self.curve[-1][0] != self.learned_steps:
+                self._evaluate()
+            elif self.best is None:
+                self._keep_best()
         self._save_latest()
 
     def _after_update(self) -> None:
@@ -62,25 +68,31 @@ class Checkpoints(BaseCallback):
         parts = [steps * self.recipe.checkpoints // self.recipe.total_steps for steps in (before, self.learned_steps)]
         if parts[1] > parts[0]:
             self._evaluate()
+            self._add_to_pool()
             self._save_latest()
         elif time.monotonic() - self._saved_at > SAVE_EVERY_SECONDS:
             self._save_latest()
 
     def _evaluate(self) -> None:
-        network = learner.network_of(self.model)
-        score = validation_score(
-            self.recipe, NetworkAgent(network, "The learner"), self.pool.fixed if self.pool else []
-        )
+        agent = NetworkAgent(learner.network_of(self.model), "The learner")
+        score = validation_score(self.recipe, agent, self.pool.fixed if self.pool else [])
         self.curve.append([self.learned_steps, score])
         self.logger.record("eval/" + measure_of(self.recipe).field, score)
         self.logger.dump(self.learned_steps)
+        self._keep_best()
+
+    def _keep_best(self) -> None:
+        score = self.curve[-1][1]
         if self.best is None or is_better(self.recipe, score, self.best.about["score"]):
-            self.best = PolicyFile.of(network, self._about() | {"score": score})
+            self.best = PolicyFile.of(learner.network_of(self.model), self._about() | {"score": score})
         # The best policy carries the whole curve, so that the file alone can draw it.
         self.best.about |= {"curve": self.curve, "seconds": self._about()["seconds"]}
         self.best.write(self.folder.best)
         self.bar.set_postfix_str(f"score {score:.3f}, best {self.best.about['score']:.3f}", refresh=False)
+
+    def _add_to_pool(self) -> None:
         if self.pool:
+            network = learner.network_of(self.model)
             self.pool.add(self.learned_steps, network, network.state_dict())
             self.training_env.batch.set_opponents(self.pool.mixture())  # type: ignore[attr-defined]
 

@@ -1,11 +1,10 @@
 """MaskablePPO as a recipe sets it up, and its state as a checkpoint."""
 
-import ctypes
-import sys
+import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -20,15 +19,15 @@ from cluegym.agents.learned.kinds import kind_of
 from cluegym.agents.learned.network import Network, NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile, policy_path
 from cluegym.agents.policies import NetworkPolicy, PlainPolicy
-from cluegym.envs.errors import InputError
+from cluegym.envs.errors import InputError, brief
 from cluegym.envs.machinery import threads
 from cluegym.envs.machinery.streams import hashed_seed
+from cluegym.envs.system.files import user_path
 from cluegym.training.recipe import Recipe
 from cluegym.training.vec_env import BatchVecEnv
 
 _PPO_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"}
 _OPTIMIZER_PREFIX = "optimizer."
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class LeanRolloutBuffer(MaskableRolloutBuffer):
@@ -80,7 +79,7 @@ class Annealing(BaseCallback):
 
 def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePPO:
     """The seed follows the first step too, so that a resumed run does not deal its first games again."""
-    device = _device(recipe.device)
+    device = device_named(recipe.device)
     model = MaskablePPO(
         PlainPolicy if recipe.network == "mlp" else NetworkPolicy,
         env,
@@ -98,14 +97,14 @@ def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePP
     return model
 
 
-def _device(name: str) -> torch.device:
+def device_named(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         return torch.ones(1, device=name).add(1).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError, NotImplementedError) as error:
         raise InputError(
-            f"device {name!r} is not available here ({str(error).splitlines()[0]}). Use cpu or auto."
+            f"device {brief(name)} is not available here ({str(error).splitlines()[0][:200]}). Use cpu or auto."
         ) from error
 
 
@@ -120,10 +119,10 @@ def start_from(network: Network, source: str) -> None:
         agent = load_agent("trained", network.settings)
         assert isinstance(agent, NetworkAgent)
         saved = PolicyFile.of(agent.network, {})
-    elif Path(source).expanduser().exists():
-        saved = PolicyFile.read(policy_path(Path(source).expanduser()))
+    elif os.path.exists(user_path(source)):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        saved = PolicyFile.read(policy_path(user_path(source)))
     else:
-        raise InputError(f"start_from: no run folder or policy file is at {source}.")
+        raise InputError(f"start_from: no run folder or policy file is at {brief(source)}.")
     shapes = [{name: weight.shape for name, weight in each.items()} for each in (saved.weights, network.state_dict())]
     if shapes[0] != shapes[1]:
         raise InputError(
@@ -151,18 +150,18 @@ def restore(model: MaskablePPO, checkpoint: PolicyFile) -> None:
 
 
 @contextmanager
-def tuned_process(count: int) -> Iterator[None]:
+def tuned_process(count: int, device: str = "cpu") -> Iterator[None]:
     """Gives torch and the env the same threads, since they take turns, and undoes that afterwards."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        # glibc hands each freed activation back to the system, and faulting it in again costs a fifth of an update.
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    torch.set_flush_denormal(True)  # the gradients of unlikely actions are tiny, and tiny floats are slow
-    try:
-        with threads.limited_to(count):
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(before)
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(count)
+        stack.callback(torch.set_flush_denormal, False)
+        torch.set_flush_denormal(True)  # the gradients of unlikely actions are tiny, and tiny floats are slow
+        stack.enter_context(threads.limited_to(count))
+        if device_named(device).type == "cuda" and not torch.are_deterministic_algorithms_enabled():
+            # The networks add up with index_add and scatter_add, whose usual CUDA kernels add in any order.
+            workspace = os.environ.get("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            stack.enter_context(patch.dict(os.environ, CUBLAS_WORKSPACE_CONFIG=workspace))
+            stack.callback(torch.use_deterministic_algorithms, False)
+            torch.use_deterministic_algorithms(True, warn_only=True)
+        yield

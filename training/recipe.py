@@ -1,15 +1,20 @@
 """A training recipe: every setting, declared once with its default and meaning."""
 
+import os
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from cluegym.envs.catalog import ENVS, GAMES, env_id
+from cluegym.envs.catalog import ENVS, GAMES, env_id, settings_for
 from cluegym.envs.errors import InputError
+from cluegym.envs.system.files import user_path
+from cluegym.training.plain_yaml import plain_value, unambiguous_count, without_smart_quotes
 
 
-def _not_a_bool(value: Any) -> Any:
+def _number(value: Any) -> Any:
+    """A number in quotes is read like one without."""
+    value = plain_value(value) if isinstance(value, str) else value
     if isinstance(value, bool):
         raise ValueError("it should be a number")
     return value
@@ -19,13 +24,20 @@ def _lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-Count = Annotated[int, BeforeValidator(_not_a_bool)]
-Number = Annotated[float, BeforeValidator(_not_a_bool), Field(allow_inf_nan=False)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+def _names(value: Any) -> Any:
+    """Commas separate names, unless the whole text is the path of a file."""
+    if isinstance(value, str) and not os.path.exists(user_path(value)):  # noqa: PTH110 - Path raises on a long name
+        return [without_smart_quotes(name.strip()) for name in value.split(",") if name.strip()]
+    return [_path_as_text(name) for name in (value if isinstance(value, list | tuple) else [value])]
+
+
+Count = Annotated[int, BeforeValidator(lambda value: unambiguous_count(_number(value)))]
+Number = Annotated[float, BeforeValidator(_number), AfterValidator(float), Field(allow_inf_nan=False)]
+Names = Annotated[list[str], BeforeValidator(_names)]
 
 FORMAT = 1
 OPPONENT_KEYS = ("opponents", "self_play", "pool_size")
@@ -41,16 +53,18 @@ class Recipe(BaseModel):
     """An env id."""
     options: Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)] = {}
     """Env arguments, such as `shaping` or `players`."""
+    secrets: Any = None
+    """The secrets to train on: `train`, `test` or a list. By default all of them."""
     steps: Count = Field(1_000_000, ge=1, le=10**12)
     """Env steps in all, rounded up to whole rollouts."""
     seed: Count = Field(0, ge=0)
-    """With the same `threads`, on the same kind of processor, a seed gives the same policy."""
+    """A seed gives the same policy on the same kind of CPU with the same `threads`."""
 
     network: Annotated[Literal["shared", "mlp"], BeforeValidator(_lowered)] = "shared"
     """`shared` is the game's own network. `mlp` is a plain one, which fits any encoding."""
     width: Count = Field(32, ge=1, le=4096)
     """The size of the hidden layers."""
-    start_from: str | None = None
+    start_from: Annotated[str | None, BeforeValidator(_path_as_text)] = None
     """A run folder, a policy file or `trained`, whose weights the network starts with."""
 
     n_envs: Count = Field(512, ge=1, le=2**20)
@@ -66,7 +80,7 @@ class Recipe(BaseModel):
     ent_coef: Number = Field(0.05, ge=0)
     """The entropy bonus at the start."""
     anneal: bool = True
-    """Whether those two fall linearly to zero."""
+    """Whether the step size and the entropy bonus fall linearly to zero."""
     gamma: Number = Field(0.95, gt=0, le=1)
     """The discount for each step."""
     gae_lambda: Number = Field(0.8, ge=0, le=1)
@@ -90,7 +104,7 @@ class Recipe(BaseModel):
     checkpoints: Count = Field(20, ge=1, le=10_000)
     """How many times, evenly spaced, the policy is evaluated and saved."""
     eval_games: Count = Field(2000, ge=1, le=1_000_000)
-    """Games in each of those evaluations, against each fixed opponent. At most every secret once."""
+    """Games in each of those evaluations, against each fixed opponent. No secret is played twice."""
 
     threads: Count = Field(1, ge=1, le=1024)
     """Threads for torch, and for the env between torch's turns."""
@@ -105,6 +119,14 @@ class Recipe(BaseModel):
             if "opponents" in game.other_arguments:
                 return {"opponents": [game.load("envs.{game}:DEFAULT_OPPONENT_NAME")], **values}
         return values
+
+    @property
+    def env_arguments(self) -> dict[str, Any]:
+        return self.options | ({} if self.secrets is None else {"secrets": self.secrets})
+
+    @property
+    def settings(self) -> Any:
+        return settings_for(self.env, self.env_arguments)
 
     @property
     def rollout_steps(self) -> int:

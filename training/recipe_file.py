@@ -1,35 +1,38 @@
 """Finds, reads and checks a recipe, so that a mistake shows before any training."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 import yaml
 from pydantic import ValidationError
 
 from cluegym.configs import recipe_files
 from cluegym.envs.catalog import GAMES, env_id, settings_for
-from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.errors import InputError, brief, unknown
+from cluegym.envs.system.files import user_path
 from cluegym.training.plain_yaml import normal_key, plain_value, read_yaml
 from cluegym.training.recipe import FORMAT, OPPONENT_KEYS, Recipe
 
-_MEMORY_SHARE = 0.5
-_ASSUMED_MEMORY = 16 * 2**30
+_KEYS_OF_OTHER_LIBRARIES = {
+    **dict.fromkeys(("n_timesteps", "num_timesteps", "timesteps", "total_steps", "total_timesteps"), "steps"),
+    "env_id": "env",
+    "env_kwargs": "options",
+    "lr": "learning_rate",
+    "net_arch": "width",
+    "policy": "network",
+    "update_epochs": "n_epochs",
+}
+"""By spelling alone, some of these would be taken for another key of ours."""
 
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any] | Recipe
 
 
 def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """A recipe from a shipped name, a YAML file or a dict. An override's key may be dotted: `options.players`."""
-    if isinstance(source, Recipe):
-        values, where = as_values(source), "the recipe"
-    elif isinstance(source, Mapping):
-        values, where = {normal_key(key): value for key, value in source.items()}, "the recipe"
-    else:
-        values, where = read_yaml(_recipe_path(os.fspath(source))), os.fspath(source)
-        if not isinstance(values, dict):
-            raise InputError(f"{where} is not a recipe: that is lines of `key: value`, with at least `env`.")
+    values = read_values(source)
     for key, value in (overrides or {}).items():
         outer, _, inner = normal_key(key).partition(".")
         if (
@@ -40,7 +43,50 @@ def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None
             values[outer] = {**(values.get(outer) or {}), **({inner: value} if inner else value)}
         else:
             values[normal_key(key)] = value
-    return _checked(values, where)
+    return _checked(_with_secrets_on_top(values), _where(source))
+
+
+def read_values(source: RecipeSource) -> dict[str, Any]:
+    """The keys that a source gives, with their values unchecked."""
+    if isinstance(source, Recipe):
+        values = as_values(source)
+    elif isinstance(source, Mapping):
+        values = {normal_key(key): value for key, value in source.items()}
+    elif not isinstance(values := read_yaml(recipe_path(source)), dict):
+        raise InputError(f"{_where(source)} is not a recipe: that is lines of `key: value`, with at least `env`.")
+    moved = _with_secrets_on_top(values)
+    if values.get("secrets") is not None and plain_data(values["secrets"]) != plain_data(moved["secrets"]):
+        raise InputError(f"In {_where(source)}, secrets is set twice: as a key, and under options.")
+    return moved
+
+
+def _where(source: RecipeSource) -> str:
+    return "the recipe" if isinstance(source, Recipe | Mapping) else os.fspath(source)
+
+
+def _with_secrets_on_top(values: dict[str, Any]) -> dict[str, Any]:
+    """`secrets` is an env argument too, so it may be given under `options`."""
+    if not isinstance(values.get("options"), Mapping) or "secrets" not in values["options"]:
+        return values
+    options = dict(values["options"])
+    return values | {"secrets": options.pop("secrets"), "options": options}
+
+
+def plain_data(value: Any) -> Any:
+    """The value as JSON gives it back: with lists for tuples and arrays, and text for paths."""
+
+    def plain(other: Any) -> Any:
+        if isinstance(other, os.PathLike):
+            return os.fspath(other)
+        if hasattr(other, "tolist"):
+            return other.tolist()
+        if isinstance(other, Iterable):
+            return dict(other) if isinstance(other, Mapping) else list(other)
+        if isinstance(other, SupportsFloat):
+            return float(other)
+        raise InputError(f"A recipe's value is a number, a truth value, text or a list of those, not {brief(other)}.")
+
+    return json.loads(json.dumps(value, default=plain))
 
 
 def recipe_name(source: RecipeSource) -> str:
@@ -48,8 +94,9 @@ def recipe_name(source: RecipeSource) -> str:
 
 
 def as_values(recipe: Recipe) -> dict[str, Any]:
-    """Every key that applies to the recipe's game."""
-    return recipe.model_dump(exclude=set() if recipe.opponents else set(OPPONENT_KEYS))
+    """Every key that applies to the recipe's game, and `secrets` if it is set."""
+    unused = [*(() if recipe.opponents else OPPONENT_KEYS), *(["secrets"] if recipe.secrets is None else [])]
+    return recipe.model_dump(exclude=set(unused))
 
 
 def as_yaml(recipe: Recipe) -> str:
@@ -64,8 +111,8 @@ def as_yaml(recipe: Recipe) -> str:
     return yaml.dump(as_values(recipe), Dumper=Dumper, sort_keys=False, allow_unicode=True)
 
 
-def _recipe_path(text: str) -> Path:
-    path, shipped = Path(text).expanduser(), recipe_files()
+def recipe_path(source: str | os.PathLike[str]) -> Path:
+    path, text, shipped = user_path(source), os.fspath(source), recipe_files()
     if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         return path
     if text.strip().lower() in shipped:
@@ -88,37 +135,26 @@ def _checked(values: dict[str, Any], where: str) -> Recipe:
         if fault["type"] == "missing":
             raise InputError(f"In {where}, env is missing. Add a line such as `env: CodeBreaker-Easy-v0`.") from error
         reason = fault["msg"].removeprefix("Value error, ").replace("Input", "it")
-        raise InputError(f"In {where}, {fault['loc'][0]} cannot be {fault['input']!r}: {reason}.") from error
+        if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
+            raise InputError(f"In {where}, {fault['loc'][0]}: {cause}.") from error
+        raise InputError(f"In {where}, {fault['loc'][0]} cannot be {brief(fault['input'])}: {reason}.") from error
     if "opponents" in recipe.options:
         raise InputError("A recipe has opponents as a key of its own, not under options.")
-    settings = settings_for(recipe.env, recipe.options)
+    unquoted = {key: plain_value(value) for key, value in recipe.env_arguments.items() if isinstance(value, str)}
+    settings = settings_for(recipe.env, recipe.env_arguments | unquoted)
     if "opponents" not in GAMES[settings.game].other_arguments and (
         misplaced := [key for key in OPPONENT_KEYS if key in values]
     ):
         raise InputError(f"{misplaced[0]} is for games with opponents, and {env_id(recipe.env)} has one player.")
     if recipe.rollout_steps < 2:
         raise InputError("A rollout needs at least two steps: raise n_envs or n_steps.")
-    options = settings.arguments(tuple(recipe.options)) if recipe.options else {}
-    return recipe.model_copy(update={"env": env_id(recipe.env), "options": options})
+    options = plain_data({key: getattr(settings, key) for key in recipe.env_arguments})
+    return recipe.model_copy(update=_with_secrets_on_top({"env": env_id(recipe.env), "options": options}))
 
 
 def _unknown_key(key: str, values: dict[str, Any]) -> InputError:
+    if key in _KEYS_OF_OTHER_LIBRARIES:
+        return InputError(f"Unknown recipe key {key!r}. Did you mean {_KEYS_OF_OTHER_LIBRARIES[key]!r}?")
     if isinstance(values.get("env"), str) and key in settings_for(values["env"]).arguments():
         return InputError(f"{key} is an env argument. Put it under options, or set options.{key}.")
     return unknown("recipe key", key, Recipe.model_fields)
-
-
-def check_memory(recipe: Recipe) -> None:
-    """Refuses a recipe whose rollout, with one gradient batch of logits, would take over half of the memory."""
-    settings = settings_for(recipe.env, recipe.options)
-    stored = recipe.rollout_steps * (settings.action_count + 4 * settings.layout.size)
-    working = max(min(recipe.batch_size, recipe.rollout_steps), recipe.n_envs) * settings.action_count * 32
-    has_sysconf = hasattr(os, "sysconf")
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if has_sysconf else _ASSUMED_MEMORY
-    if stored + working > _MEMORY_SHARE * memory:
-        advice = ", or use action_mode: peg" if settings.note().get("action_mode") == "row" else ""
-        raise InputError(
-            f"A rollout of {recipe.rollout_steps:,} steps with {settings.action_count:,} actions needs "
-            f"{(stored + working) / 2**30:,.1f} GB for its masks, observations and logits, over half of this "
-            f"machine's {memory / 2**30:,.0f} GB. Lower n_envs, n_steps or batch_size{advice}."
-        )

@@ -1,5 +1,7 @@
 """How a run is scored: as it goes, always on the same games, and at its end beside the baselines."""
 
+from typing import Any
+
 from cluegym.agents import load_agent
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import settings_for
@@ -12,8 +14,13 @@ VALIDATION_SEED = "validation"
 """No seed that a user can give, so a reported score is never from the games that picked the checkpoint."""
 
 
-def measure_of(recipe: Recipe) -> Measure:
-    return judge_of(settings_for(recipe.env).game).measure(recipe.opponents)
+def measure_of(recipe: Recipe, opponents: int | None = None) -> Measure:
+    """What the learning curve shows. The final report is against the first of the recipe's `opponents` alone."""
+    measure = judge_of(settings_for(recipe.env).game).measure(recipe.opponents[:opponents])
+    if recipe.secrets is None:
+        return measure
+    which = recipe.secrets if isinstance(recipe.secrets, str) else "listed"
+    return measure._replace(name=f"{measure.name} on the {which} secrets")
 
 
 def is_better(recipe: Recipe, score: float, other: float) -> bool:
@@ -21,28 +28,37 @@ def is_better(recipe: Recipe, score: float, other: float) -> bool:
     return score <= other if measure_of(recipe).lower_is_better else score >= other
 
 
+def _scored_options(recipe: Recipe) -> dict[str, Any]:
+    """The rules and the secrets. What only helps the learner, such as shaping or `on_illegal`, is left out."""
+    return judge_of(recipe.settings.game).scored_options(recipe.settings)
+
+
 def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> float:
-    """The game's own score, never the shaped reward."""
-    settings = settings_for(recipe.env, recipe.options).replace(**agent.encoding)
+    """The game's own score, never the shaped reward, and only on secrets that the recipe trains on."""
+    settings = settings_for(recipe.env, _scored_options(recipe)).replace(**agent.encoding)
     entrant = Entrant(agent.name, agent, settings)
     return judge_of(settings.game).quick_score(entrant, opponents, recipe.eval_games, VALIDATION_SEED)
 
 
 def final_report(recipe: Recipe, agent: Agent) -> Report:
     """The agent beside the baselines. A game with opponents is played against the recipe's first."""
-    settings = settings_for(recipe.env, recipe.options)
-    judge = judge_of(settings.game)
-    options = judge.scored_options(settings)
+    judge, options = judge_of(recipe.settings.game), _scored_options(recipe)
     if recipe.opponents:
         options["opponents"] = recipe.opponents[0]
-    return evaluate(recipe.env, [agent, *judge.baselines(settings)], games=judge.run_games, options=options)
+    return evaluate(recipe.env, [agent, *judge.baselines(recipe.settings)], games=judge.run_games, options=options)
+
+
+def held_out_report(recipe: Recipe, agent: Agent) -> Report | None:
+    """The same on the test secrets, if the recipe held them out."""
+    return final_report(recipe.model_copy(update={"secrets": "test"}), agent) if recipe.secrets == "train" else None
 
 
 def curve_marks(recipe: Recipe) -> dict[str, float]:
     """The lines to draw beside a learning curve: the baselines and the best known play, on the curve's own games."""
-    plain = settings_for(recipe.env, recipe.options)
-    plain = settings_for(recipe.env, plain.arguments(plain.rule_fields))
-    recipe, judge = recipe.model_copy(update={"options": plain.arguments(plain.rule_fields)}), judge_of(plain.game)
-    names = {name: name for name in judge.baselines(plain)} | judge.best_play(plain)
-    opponents = [load_agent(name, plain) for name in dict.fromkeys(recipe.opponents)]
-    return {label: validation_score(recipe, load_agent(name, plain), opponents) for label, name in names.items()}
+    settings = settings_for(recipe.env, _scored_options(recipe))
+    judge = judge_of(settings.game)
+    names = {name: name for name in judge.baselines(settings)}
+    for label, name in judge.best_play(settings).items():
+        names[label if recipe.secrets is None else name] = name  # on some of the secrets it is not the optimum
+    opponents = [load_agent(name, settings) for name in dict.fromkeys(recipe.opponents)]
+    return {label: validation_score(recipe, load_agent(name, settings), opponents) for label, name in names.items()}

@@ -2,8 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,42 +13,48 @@ import numpy as np
 from rich.console import Group
 from rich.text import Text
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from torch.utils.tensorboard import SummaryWriter
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
 
 from cluegym.agents.learned.network import NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile
-from cluegym.envs.catalog import settings_for
 from cluegym.envs.display.words import printable
-from cluegym.envs.errors import InputError
+from cluegym.envs.errors import InputError, brief
 from cluegym.envs.system.signals import handling
 from cluegym.evaluation import Report
 from cluegym.evaluation.display.plots import plot_curves
 from cluegym.evaluation.display.tables import percent
 from cluegym.training import learner, scoring
 from cluegym.training.checkpoints import Checkpoints
+from cluegym.training.edits import Edits
 from cluegym.training.folder import RunFolder
+from cluegym.training.memory import check_memory
 from cluegym.training.opponent_pool import OpponentPool
 from cluegym.training.recipe import Recipe
-from cluegym.training.recipe_file import RecipeSource, check_memory, load_recipe, recipe_name
+from cluegym.training.recipe_file import RecipeSource, load_recipe, recipe_name
+from cluegym.training.tensorboard_log import TensorBoardLog
 from cluegym.training.vec_env import make_vec_env
 
 _LOGGED_POINTS = 500
 
+Callback = BaseCallback | Callable[[dict[str, Any], dict[str, Any]], bool | None]
+
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run. Like its folder, it is an agent: pass it to `evaluate` or as an opponent."""
+    """A run that has ended. Like its folder, it is an agent: pass it to `evaluate` or as an opponent."""
 
     folder: Path
     recipe: Recipe
     curve: list[tuple[int, float]]
     """The steps and the score of each evaluation during training."""
     report: Report
-    """The best checkpoint, first, beside the baselines."""
+    """The best checkpoint, first, beside the baselines. If the recipe has `secrets`, it is scored on those."""
     marks: dict[str, float]
     """The scores of the baselines and the best known play, on the curve's own games."""
+    test_report: Report | None = None
+    """With `secrets: train`, the same report on the test secrets, which took no part in the run."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -60,7 +67,14 @@ class Run:
             lines.insert(
                 0, f"It wins {rate} against {rivals[0]}: a lower bound on how far that agent can be exploited."
             )
-        return Group(self.report, "", *(Text(printable(line)) for line in lines))
+        if (steps := self.curve[-1][0]) < self.recipe.total_steps:
+            lines.append(f"A callback stopped it at {steps:,} of {self.recipe.total_steps:,} steps.")
+        parts: list[Any] = [self.report, ""]
+        if self.recipe.secrets is not None:
+            parts.insert(0, "On the secrets that it trained on, which also chose its best checkpoint:")
+        if self.test_report is not None:
+            parts += ["On the test secrets, which it never met:", self.test_report, ""]
+        return Group(*(Text(printable(part)) if isinstance(part, str) else part for part in (*parts, *lines)))
 
 
 def train(
@@ -72,13 +86,17 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
     progress: bool = True,
+    callback: Callback | Sequence[Callback] | None = None,
 ) -> Run:
     """Trains with MaskablePPO, and then evaluates the best checkpoint beside the baselines.
 
     recipe: a shipped recipe's name, a YAML file or a dict.
     out: the run folder, by default runs/<recipe>. One that holds a run is refused unless `resume` is set.
     seed, steps, overrides: replace the recipe's keys. A key may be dotted, as in {"options.players": 3}.
-    resume: goes on from the folder's latest checkpoint, with the recipe stored there.
+    resume: goes on from the folder's latest checkpoint, with the recipe stored there. What was edited in `recipe`
+        since the start is applied if it may change, and refused if not.
+    callback: a Stable-Baselines3 callback, a function of `(locals, globals)`, or a list of those. One that returns
+        False ends the run early, with a checkpoint and a report.
 
     Ctrl-C saves a checkpoint and then raises KeyboardInterrupt.
     """
@@ -87,30 +105,62 @@ def train(
         **{key: value for key, value in (("seed", seed), ("steps", steps)) if value is not None},
     }
     folder = RunFolder(Path("runs") / recipe_name(recipe) if out is None else out)
-    plan = _resumed_recipe(recipe, changes, folder) if resume else load_recipe(recipe, changes)
+    callbacks = _callbacks(callback)
+    plan, edits = load_recipe(recipe, changes), Edits(recipe, folder.path, folder.stored_recipe() if resume else None)
+    if resume:
+        plan = _resumed_recipe(plan, edits, changes, folder)
+    return train_in(folder, plan, resume, edits, progress, callbacks)
+
+
+def train_in(
+    folder: RunFolder,
+    recipe: Recipe,
+    resume: bool,
+    edits: Edits | None = None,
+    progress: bool = False,
+    callbacks: Sequence[BaseCallback] = (),
+) -> Run:
+    """`train`, once the recipe is settled."""
     if not resume:
         folder.check_free()
-    check_memory(plan)
-    with learner.tuned_process(plan.threads):
+    with learner.tuned_process(recipe.threads, recipe.device):
         # All that can refuse the recipe comes before the folder is made.
-        saved = _latest_checkpoint(folder, plan) if resume else None
-        model, pool = prepare(plan, saved)
+        check_memory(recipe)
+        saved = _latest_checkpoint(folder, recipe) if resume else None
+        model, pool = prepare(recipe, saved)
         with folder.held():
             if not resume:
                 folder.check_free()
-            folder.describe(plan)
-            if model.num_timesteps < plan.total_steps:
-                _learn(model, plan, folder, pool, saved, progress)
-            return _conclude(plan, folder)
+            folder.describe(recipe)
+            if edits:
+                edits.store()
+            if model.num_timesteps < recipe.total_steps or not folder.best.exists():
+                _learn(model, recipe, folder, pool, saved, progress, callbacks)
+            return _conclude(recipe, folder)
 
 
-def _resumed_recipe(source: RecipeSource, changes: Mapping[str, Any], folder: RunFolder) -> Recipe:
-    """The stored recipe rules, so its seed and overrides need not be given again."""
-    stored, named = folder.stored_recipe(), load_recipe(source, changes)
-    if named.env != stored.env and "env" not in changes:
+def _callbacks(given: Callback | Sequence[Callback] | None) -> list[BaseCallback]:
+    if given is None or isinstance(given, list | tuple):
+        return [callback for each in given or () for callback in _callbacks(each)]
+    if isinstance(given, BaseCallback):
+        return [given]
+    if not callable(given) or isinstance(given, type):
+        raise InputError(
+            f"callback takes an instance of a BaseCallback, a function of (locals, globals) or a list of those, not "
+            f"{brief(given)}."
+        )
+    # Stable-Baselines3 would take a function that returns nothing for a request to stop.
+    return [ConvertCallback(lambda *scopes: (answer := given(*scopes)) is None or bool(answer))]
+
+
+def _resumed_recipe(named: Recipe, edits: Edits, changes: Mapping[str, Any], folder: RunFolder) -> Recipe:
+    """It begins from the stored recipe, so that the seed and the overrides need not be given again."""
+    stored = folder.stored_recipe()
+    if named.env != stored.env:
         raise InputError(f"The run in {folder.path} is on {stored.env}, but this recipe is for {named.env}.")
-    recipe = load_recipe(stored, changes)
-    folder.check_same_run(recipe)
+    recipe = edits.applied(stored, changes)
+    folder.check_same_run(stored, recipe)
+    edits.warn_if_unknown(recipe, named)
     return recipe
 
 
@@ -125,17 +175,21 @@ def _latest_checkpoint(folder: RunFolder, recipe: Recipe) -> PolicyFile | None:
         raise InputError(
             f"{folder.latest} is a policy without a learner's state. Start a new run from it with start_from."
         )
-    folder.check_same_run(load_recipe(saved.about["recipe"]))
+    folder.check_same_run(load_recipe(saved.about["recipe"]), recipe)
     if saved.about["steps"] > recipe.total_steps:
         raise InputError(
             f"The run in {folder.path} is already at {saved.about['steps']:,} steps, past {recipe.steps:,}."
+        )
+    if not folder.best.exists() and saved.about["curve"]:
+        warnings.warn(
+            f"{folder.best} is gone, so the best policy is chosen anew from {folder.latest.name} on.", stacklevel=4
         )
     return saved
 
 
 def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, OpponentPool | None]:
     """The model, with its env and first weights, and its opponents if the game has any."""
-    settings, pool, arguments = settings_for(recipe.env, recipe.options), None, dict(recipe.options)
+    settings, pool, arguments = recipe.settings, None, recipe.env_arguments
     if recipe.opponents:
         pool = OpponentPool(recipe, settings)
         if saved:
@@ -151,13 +205,6 @@ def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Oppo
     return model, pool
 
 
-class _TensorBoard(TensorBoardOutputFormat):
-    def __init__(self, folder: Path, first_step: int) -> None:
-        # Points logged after the checkpoint, before a crash, are dropped, so that the curve does not double back.
-        self.writer = SummaryWriter(str(folder), purge_step=first_step + 1)
-        self._is_closed = False
-
-
 def _learn(
     model: MaskablePPO,
     recipe: Recipe,
@@ -165,23 +212,25 @@ def _learn(
     pool: OpponentPool | None,
     saved: PolicyFile | None,
     progress: bool,
+    callbacks: Sequence[BaseCallback],
 ) -> None:
     first, total = model.num_timesteps, recipe.total_steps
-    model.set_logger(Logger(None, [_TensorBoard(folder.tensorboard, first)]))
+    model.set_logger(Logger(None, [TensorBoardLog(folder.tensorboard, first)]))
     with (
-        _deferred_interrupt() as interrupted,
-        closing(model.logger),
+        deferred_interrupt() as interrupted,
         tqdm(total=total, initial=first, unit=" steps", unit_scale=True, disable=not progress, mininterval=1) as bar,
     ):
         checkpoints = Checkpoints(recipe, folder, pool, saved, bar, interrupted)
         log_interval = max(1, total // recipe.rollout_steps // _LOGGED_POINTS)
-        model.learn(total - first, [checkpoints, learner.Annealing(recipe)], log_interval, reset_num_timesteps=False)
+        model.learn(
+            total - first, [checkpoints, learner.Annealing(recipe), *callbacks], log_interval, reset_num_timesteps=False
+        )
     if interrupted():
         raise KeyboardInterrupt(f"Saved {folder.path} at {checkpoints.learned_steps:,} steps. Go on with --resume.")
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
+def deferred_interrupt() -> Iterator[Callable[[], bool]]:
     """Notes Ctrl-C instead of raising it, so that it never lands in the middle of an update or a save."""
     pressed = threading.Event()
     with handling(lambda *_: pressed.set(), signal.SIGINT, signal.SIGTERM):
@@ -189,10 +238,18 @@ def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
 
 
 def _conclude(recipe: Recipe, folder: RunFolder) -> Run:
-    best = PolicyFile.read(folder.best)
-    report = scoring.final_report(recipe, NetworkAgent(best.network(), str(folder.path)))
-    report.save_json(folder.results)
-    curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
-    curves, marks = {"learner": list(np.array(curve).T)}, scoring.curve_marks(recipe)
-    plot_curves(recipe.env, curves, marks, scoring.measure_of(recipe), folder.curve)
-    return Run(folder.path, recipe, curve, report, marks)
+    try:
+        agent = NetworkAgent(PolicyFile.read(folder.best).network(), str(folder.path))
+        curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
+        report, marks = scoring.final_report(recipe, agent), scoring.curve_marks(recipe)
+        run = Run(folder.path, recipe, curve, report, marks, scoring.held_out_report(recipe, agent))
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"{folder.path} is trained, but not yet scored. Go on with --resume.") from None
+    with deferred_interrupt() as interrupted:
+        report.save_json(folder.results)
+        if run.test_report is not None:
+            run.test_report.save_json(folder.test_results)
+        plot_curves(recipe.env, {"learner": list(np.array(curve).T)}, marks, scoring.measure_of(recipe), folder.curve)
+    if interrupted():
+        raise KeyboardInterrupt(f"The run is finished, and its scores are in {folder.results}.")
+    return run

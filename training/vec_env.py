@@ -25,7 +25,11 @@ def make_vec_env(env: str, n_envs: int = 256, seed: int | None = None, **argumen
 
 
 class BatchVecEnv(VecEnv):
-    """Resets each game as it ends. `episode["r"]` is the game's own return, without shaping."""
+    """Resets each game as it ends, and reports the episode as Stable-Baselines3's `Monitor` does.
+
+    Its own `info["episode"]["r"]` is the game's return, without shaping or penalties. A `VecMonitor` around it replaces
+    that with the sum of the rewards, which includes both. `info["score"]` is the game's return in either case.
+    """
 
     def __init__(self, games: BatchEnv) -> None:
         self.games = games
@@ -39,8 +43,18 @@ class BatchVecEnv(VecEnv):
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._started = time.time()
 
+    @property
+    def render_all(self) -> bool:
+        """Set it to True for `render` to show the secret, or every seat's tiles."""
+        return self.games.render_all
+
+    @render_all.setter
+    def render_all(self, value: bool) -> None:
+        self.games.render_all = value
+
     def reset(self) -> np.ndarray:
-        shared = all(options == self._options[0] for options in self._options)
+        # Options may hold arrays, which `==` cannot compare. Given one dict, `set_options` repeats one object.
+        shared = not any(self._options) or all(options is self._options[0] for options in self._options)
         observations, infos = self.games.reset(seed=self._seeds, options=self._options[0] if shared else None)
         if not shared:
             for game, options in enumerate(self._options):
@@ -61,7 +75,6 @@ class BatchVecEnv(VecEnv):
         if self._masks is None:
             raise reset_needed()
         step = self.batch.step(self.batch.checked_actions(self._actions), restart=False)
-        self._masks = step.masks.astype(np.bool_)
         self._returns += step.scores
         self._lengths += 1
         infos = [{"action_mask": mask} for mask in step.masks]
@@ -71,6 +84,7 @@ class BatchVecEnv(VecEnv):
                 infos[game][key] = value
         if step.ended.any():
             self._restart_finished(step, infos)
+        self._masks = step.masks.astype(np.bool_)
         return step.observations, step.rewards.astype(np.float32), step.ended, infos
 
     def _restart_finished(self, step: Step, infos: list[dict[str, Any]]) -> None:
@@ -80,7 +94,7 @@ class BatchVecEnv(VecEnv):
         for game, observation, score, length in zip(*episodes, strict=True):
             info = infos[game]
             info["terminal_observation"] = observation
-            info["TimeLimit.truncated"] = False
+            info["TimeLimit.truncated"] = step.cut_short is not None and bool(step.cut_short[game])
             info["episode"] = {"r": score, "l": length, "t": seconds}
         self._returns[games] = self._lengths[games] = 0
 
@@ -105,7 +119,11 @@ class BatchVecEnv(VecEnv):
         return [getattr(self.games, single.get(attr_name, attr_name))] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise InputError("A batch's settings are fixed: pass them to make_vec_env.")
+        if attr_name != "render_all":
+            raise InputError("A batch's settings are fixed: pass them to make_vec_env.")
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise InputError("render_all holds for all the games of a batch, so leave out indices.")
+        self.render_all = value
 
     def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         """It reports episodes as `Monitor` does, which is what `evaluate_policy` asks about."""

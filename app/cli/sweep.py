@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from cluegym.cli.common import Overrides, show, whole
-from cluegym.cli.train import RecipeName
+from cluegym.cli.common import Overrides, show
+from cluegym.cli.train import RecipeName, Steps
 from cluegym.envs.errors import InputError
 from cluegym.training.plain_yaml import normal_key, parse_assignments, parse_yaml, plain_value
 
@@ -23,7 +23,7 @@ def sweep_command(
         typer.Option(metavar="KEY=A,B,C", help="Values to try for a recipe's key. Repeat it to try all combinations."),
     ] = None,
     overrides: Overrides = None,
-    steps: Annotated[int | None, typer.Option(parser=whole, metavar="N", help="Replaces the recipe's steps.")] = None,
+    steps: Steps = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The sweep's folder. By default runs/RECIPE-sweep.")
     ] = None,
@@ -31,13 +31,30 @@ def sweep_command(
     ray_address: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Join this Ray cluster instead of starting a local Ray.")
     ] = None,
+    ray: Annotated[
+        bool | None,
+        typer.Option(
+            "--ray/--no-ray",
+            help="Run trials side by side on Ray, or one after another. By default Ray is used if it is installed.",
+        ),
+    ] = None,
 ) -> None:
-    """Train a recipe over many seeds and settings, on Ray, and compare them."""
+    """Train a recipe over many seeds and settings, and compare them."""
     chosen, varied, changes = parse_seeds(seeds), parse_varied(vary), parse_assignments(overrides, "--set")
     from cluegym.training import sweep
+    from cluegym.training.memory import keep_freed_memory
 
+    keep_freed_memory()
     results = sweep(
-        recipe, out, seeds=chosen, vary=varied, steps=steps, overrides=changes, resume=resume, ray_address=ray_address
+        recipe,
+        out,
+        seeds=chosen,
+        vary=varied,
+        steps=steps,
+        overrides=changes,
+        resume=resume,
+        ray_address=ray_address,
+        ray=ray,
     )
     show(results)
     if results.failures:

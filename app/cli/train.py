@@ -6,23 +6,37 @@ from typing import Annotated
 import typer
 
 from cluegym.cli.common import Overrides, show, whole
-from cluegym.training.plain_yaml import parse_assignments
+from cluegym.envs.errors import InputError
+from cluegym.training.plain_yaml import parse_assignments, plain_value, unambiguous_count
 
 RecipeName = Annotated[
     str, typer.Argument(metavar="RECIPE_OR_FILE", help="A recipe from `cluegym list`, or a YAML file.")
 ]
 
 
+def _steps(text: str) -> int:
+    try:
+        unambiguous_count(plain_value(text))
+    except InputError as error:
+        raise typer.BadParameter(f"{error}.") from error
+    return whole(text)
+
+
+Steps = Annotated[int | None, typer.Option(parser=_steps, metavar="N", help="Replaces the recipe's steps.")]
+
+
 def train_command(
     recipe: RecipeName,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. By default runs/RECIPE.")] = None,
     seed: Annotated[int | None, typer.Option(parser=whole, metavar="N", help="Replaces the recipe's seed.")] = None,
-    steps: Annotated[int | None, typer.Option(parser=whole, metavar="N", help="Replaces the recipe's steps.")] = None,
+    steps: Steps = None,
     overrides: Overrides = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the folder's latest checkpoint.")] = False,
 ) -> None:
     """Train an agent, and then evaluate it beside the baselines."""
     changes = parse_assignments(overrides, "--set")
     from cluegym.training import train
+    from cluegym.training.memory import keep_freed_memory
 
+    keep_freed_memory()
     show(train(recipe, out, seed=seed, steps=steps, overrides=changes, resume=resume))

@@ -7,9 +7,11 @@ import sys
 import time
 from contextlib import contextmanager
 
-from cluegym.evaluation.ray_session import on_this_machine
+from cluegym.evaluation.ray_session import environment, on_this_machine
 
 PATIENCE_SECONDS = 300
+_FAIR_SHARE = {"RAY_worker_niceness": "0"}
+"""Ray lowers its workers' priority, so beside other tests they would hardly get a core."""
 
 
 @contextmanager
@@ -17,7 +19,7 @@ def two_nodes():
     """One CPU each."""
     from ray.cluster_utils import Cluster
 
-    with on_this_machine():
+    with on_this_machine(), environment(**_FAIR_SHARE):
         cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, "include_dashboard": False})
         try:
             cluster.add_node(num_cpus=1)
@@ -38,9 +40,9 @@ def closed_port():
 def started(folder, *arguments):
     """`cluegym ...` with one Ray worker, in a process group of its own as under a terminal."""
     command = [sys.executable, "-m", "cluegym", *map(str, arguments)]
-    environment = os.environ | {"CLUEGYM_THREADS": "1"}
+    variables = os.environ | _FAIR_SHARE | {"CLUEGYM_THREADS": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True, **pipes) as process:
+    with subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True, **pipes) as process:
         try:
             yield process
         finally:

@@ -1,10 +1,11 @@
+import numpy as np
 import pytest
 
 from cluegym import InputError
 from cluegym.configs import recipe_files
 from cluegym.training import load_recipe
 from cluegym.training.plain_yaml import parse_assignments
-from cluegym.training.recipe_file import as_yaml, check_memory
+from cluegym.training.recipe_file import as_yaml
 
 CLEAN = "env: CodeBreaker-Easy-v0\nsteps: 1000000\nlearning_rate: 0.0003\nanneal: false\noptions:\n  mask: consistent\n"
 
@@ -29,6 +30,10 @@ def load(tmp_path, content, **overrides):
         .replace("learning_rate", "learning-rate")
         .replace("CodeBreaker-Easy-v0", "easy"),
         CLEAN.replace("1000000", "1,000,000").replace("0.0003", "'.0003'"),
+        CLEAN.replace("1000000", "!!float 1e6").replace("false", "!!bool no").replace("options:", "options: !!map"),
+        CLEAN.replace("1000000", "!!int '1000000'").replace("consistent", "!!str consistent"),
+        CLEAN.replace("1000000", "\u201c1e6\u201d").replace("consistent", "\u2018consistent\u2019"),
+        CLEAN.replace("env", "\u201cenv\u201d").replace("1000000", '"1,000,000"'),
     ],
 )
 def test_a_recipe_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
@@ -56,6 +61,11 @@ def test_a_recipe_runs_no_code(tmp_path):
         ("env: easy\nlerning_rate: 1", "Did you mean 'learning_rate'"),
         ("env: easy\nshaping: information", "shaping is an env argument"),
         ("env: easy\noptions: {shapin: information}", "Did you mean 'shaping'"),
+        ("env: easy\nn_timesteps: 5", "Did you mean 'steps'"),
+        ("env: easy\nsteps: 2.000", "steps: 2.000 is ambiguous.* Write 2000 or 2"),
+        ("env: easy\nsteps: !!int many", "line 2 has the tag !!int, which 'many' does not fit"),
+        ("env: easy\nsecrets: train\noptions: {secrets: test}", "secrets is set twice"),
+        ("env: davinci\nsecrets: train", "Unknown option 'secrets'"),
         ("env: easy\nsteps: many", "steps cannot be 'many'"),
         ("env: easy\nsteps: yes", "steps cannot be True"),
         ("env: easy\ngamma: 0,95", "gamma cannot be '0,95'"),
@@ -86,14 +96,44 @@ def test_overrides_replace_keys_and_add_options():
 
 
 @pytest.mark.parametrize("name", recipe_files())
-def test_every_shipped_recipe_fits_and_survives_being_stored(name, tmp_path):
+def test_every_shipped_recipe_survives_being_stored(name, tmp_path):
     recipe = load_recipe(name, {"start_from": "1e3"})
-    check_memory(recipe)
     assert recipe.options.get("mask", "legal") == "legal"
     assert load(tmp_path, as_yaml(recipe)) == recipe
 
 
-def test_a_rollout_whose_masks_would_not_fit_is_refused():
-    recipe = load_recipe("codebreaker-extreme", {"options.action_mode": "row", "n_steps": 100_000})
-    with pytest.raises(InputError, match=r"262,143 actions needs .* use action_mode: peg"):
-        check_memory(recipe)
+@pytest.mark.parametrize("opponents", ["greedy, expert", "\u201cgreedy\u201d, \u201cexpert\u201d", "'greedy,expert'"])
+def test_names_may_be_listed_with_commas_and_numbers_quoted(tmp_path, opponents):
+    options = """{players: "3", dashes: 'yes', on_illegal: random, illegal_penalty: 1.500}"""
+    recipe = load(tmp_path, f"env: davinci\nopponents: {opponents}\ngamma: 1.000\noptions: {options}")
+    assert (recipe.opponents, recipe.gamma) == (["greedy", "expert"], 1)
+    assert recipe.options == {"players": 3, "dashes": True, "on_illegal": "random", "illegal_penalty": 1.5}
+    assert load(tmp_path, as_yaml(recipe)) == recipe
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("steps: " + "1" * 20_000 + "x", "steps cannot be '111"),
+        ("steps: " + "1" * 20_000, "steps cannot be '111"),
+        (f"start_from: &a {'x' * 50_000}\nsteps: [{'*a,' * 6000}]", "aliases written out, is past the limit"),
+        (f"steps: [{'1,' * 30_000}]", "more values than the limit"),
+        ("steps: " + "[" * 100_000, "not valid YAML"),
+        ("steps: *" + "a" * 20_000, "not valid YAML"),
+        ("? " + "k" * 20_000 + "\n: 1", "Unknown recipe key"),
+    ],
+    ids=["digits and a letter", "digits", "aliases", "values", "brackets", "anchor", "key"],
+)
+def test_a_huge_value_gets_a_short_refusal(tmp_path, content, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        load(tmp_path, f"env: easy\n{content}")
+    assert len(str(refusal.value)) < 800
+
+
+def test_secrets_may_be_a_key_or_an_option(tmp_path):
+    recipe = load(tmp_path, "env: easy\nsecrets: Train")
+    assert recipe == load(tmp_path, "env: easy\noptions: {secrets: train}") == load(tmp_path, as_yaml(recipe))
+    assert recipe.secrets == recipe.settings.secrets == "train"
+    assert load_recipe(recipe, {"options.secrets": "test"}).secrets == "test"
+    listed = load_recipe(recipe, {"secrets": np.array([[0, 1, 2], [3, 4, 0]])})
+    assert load(tmp_path, as_yaml(listed)).secrets == [[0, 1, 2], [3, 4, 0]]

@@ -1,19 +1,24 @@
+import errno
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from unittest.mock import ANY
 
 import pytest
 import torch
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cluegym import InputError, evaluate, train
 from cluegym.agents.learned.policy_file import PolicyFile
+from cluegym.evaluation.display.tables import as_text
 from cluegym.training import learner, load_recipe, make_vec_env, scoring, trainer
 from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.folder import RunFolder
+from cluegym.training.tensorboard_log import TensorBoardLog
 from cluegym.training.trainer import prepare
 
 SHORT = {"n_envs": 64, "n_steps": 8, "batch_size": 128, "n_epochs": 1, "width": 16, "steps": 4096, "checkpoints": 4}
@@ -60,7 +65,7 @@ def test_the_best_checkpoint_is_chosen_on_the_games_own_score(run):
     assert evaluate("easy", run)[0].mean_rows == min(score for _, score in run.curve)
 
 
-def test_a_seed_gives_the_same_policy_and_another_seed_another(tmp_path):
+def test_a_seed_gives_the_same_policy_and_another_seed_another(tmp_path, unscored):
     for name, seed in ("a", 0), ("b", 0), ("c", 1):
         train(EASY, tmp_path / name, seed=seed, steps=1024, progress=False)
     assert torch.equal(weights(tmp_path / "a"), weights(tmp_path / "b"))
@@ -80,7 +85,7 @@ def test_a_run_is_never_overwritten(run):
     assert before == {file.name: file.read_bytes() for file in run.folder.iterdir() if file.is_file()}
 
 
-def test_control_c_saves_and_resuming_carries_everything_on(tmp_path, monkeypatch):
+def test_control_c_saves_and_resuming_carries_everything_on(tmp_path, monkeypatch, unscored):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="at 2,560 steps"):
         interrupt_at(patch, 2560 + 128)
         train(EASY, tmp_path, progress=False)
@@ -106,7 +111,7 @@ def test_a_resumed_run_and_the_next_seed_are_dealt_other_games():
     assert len(set(secrets)) > 188
 
 
-def test_a_run_resumes_after_being_killed(tmp_path):
+def test_a_run_resumes_after_being_killed(tmp_path, unscored):
     program = f"import cluegym; cluegym.train({EASY | {'steps': 10**8, 'checkpoints': 10_000}}, {str(tmp_path)!r})"
     process = subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL)
     try:
@@ -123,12 +128,12 @@ def test_a_run_resumes_after_being_killed(tmp_path):
     assert not list(tmp_path.glob("*.partial"))
 
 
-def test_a_run_killed_before_its_first_checkpoint_starts_again(tmp_path):
+def test_a_run_killed_before_its_first_checkpoint_starts_again(tmp_path, unscored):
     RunFolder(tmp_path).describe(load_recipe(EASY, {"steps": 512}))
-    assert train(EASY, tmp_path, resume=True, progress=False).curve[0][0] == 512
+    assert train(EASY | {"steps": 512}, tmp_path, resume=True, progress=False).curve[0][0] == 512
 
 
-def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):
+def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path, unscored):
     train(EASY, tmp_path, steps=512, progress=False)
     os.truncate(tmp_path / "latest.safetensors", 900)
     with pytest.raises(InputError, match=r"latest\.safetensors is cut short"):
@@ -137,7 +142,7 @@ def test_a_damaged_checkpoint_is_named_and_left_alone(tmp_path):
     assert load_recipe(tmp_path / "recipe.yaml").steps == 512
 
 
-def test_the_self_play_pool_survives_resuming(tmp_path, monkeypatch):
+def test_the_self_play_pool_survives_resuming(tmp_path, monkeypatch, unscored):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt_at(patch, 2048 + 128)
         train(SELF_PLAY, tmp_path, progress=False)
@@ -152,7 +157,7 @@ def test_the_self_play_pool_survives_resuming(tmp_path, monkeypatch):
     assert {name.split(".")[1] for name in names if name.startswith("pool.")} == {"2048", "3072", "4096"}
 
 
-def test_a_saved_policy_can_start_a_new_run(run, tmp_path):
+def test_a_saved_policy_can_start_a_new_run(run, tmp_path, unscored):
     changes = {"start_from": str(run.folder), "learning_rate": 1e-9}
     train(EASY, tmp_path / "a", steps=512, overrides=changes, progress=False)
     assert torch.allclose(weights(tmp_path / "a"), weights(run.folder, "best"), atol=1e-6)
@@ -197,3 +202,126 @@ def test_the_reward_scale_reaches_the_learner_and_not_the_reported_returns():
     model.learn(1)
     assert set(model.rollout_buffer.rewards.ravel().tolist()) == {0, -0.25, -0.5}
     assert min(episode["r"] for episode in model.ep_info_buffer) == -11
+
+
+def test_held_out_secrets_are_never_dealt_and_choose_nothing_but_are_scored(tmp_path):
+    dealt = set()
+
+    def note_secrets(locals_, globals_):
+        dealt.update(locals_["env"].batch.hidden["secret"].tolist())
+
+    options = {"on_illegal": "random", "illegal_penalty": 1, "shaping": "expected"}
+    run = train(EASY | {"secrets": "train", "options": options}, tmp_path, progress=False, callback=note_secrets)
+    assert len(dealt) > 40
+    assert dealt <= set(run.recipe.settings.secret_pool.tolist())
+    for secrets, report, file, games in (
+        ("train", run.report, "results", 48),
+        ("test", run.test_report, "test_results", 12),
+    ):
+        result = evaluate("easy", run, options={"secrets": secrets})[0]
+        stored = json.loads((tmp_path / f"{file}.json").read_text())["results"][0]
+        assert (
+            (result.mean_rows, games)
+            == (report[0].mean_rows, report[0].games)
+            == (stored["mean_rows"], stored["games"])
+        )
+    assert run.report[0].mean_rows == min(score for _, score in run.curve)
+    assert "optimum" not in run.marks
+    assert "On the test secrets" in as_text(run)
+
+
+def test_callbacks_of_each_kind_are_called_and_one_can_end_the_run(tmp_path, unscored):
+    seen = []
+    callbacks = [
+        CheckpointCallback(16, tmp_path / "zips"),
+        lambda locals_, globals_: seen.append(locals_["self"].num_timesteps),
+        lambda locals_, globals_: seen[-1] < 1600,
+    ]
+    run = train(EASY, tmp_path, progress=False, callback=callbacks)
+    assert seen == list(range(64, 1601, 64))
+    assert [steps for steps, _ in run.curve] == [1024, 1536]
+    assert "stopped it at 1,536 of 4,096 steps" in as_text(run)
+    assert evaluate("easy", tmp_path / "zips" / "rl_model_1024_steps.zip")[0].exact
+    assert train(EASY, tmp_path, resume=True, progress=False).curve[:3:2] == [run.curve[0], (2048, ANY)]
+
+
+def test_a_callback_may_stop_the_very_first_step_but_must_be_a_callback(tmp_path, unscored):
+    with pytest.raises(InputError, match="an instance of a BaseCallback"):
+        train(EASY, tmp_path, callback=BaseCallback)
+    run = train(EASY, tmp_path, progress=False, callback=lambda *_: False)
+    assert run.curve == [(0, run.report[0].mean_rows)]
+
+
+def test_a_finished_run_without_its_best_policy_goes_on_from_the_latest(tmp_path, unscored):
+    first = train(EASY, tmp_path, steps=1024, progress=False)
+    latest = weights(tmp_path)
+    (tmp_path / "best.safetensors").unlink()
+    with pytest.warns(UserWarning, match="best.safetensors is gone"):
+        run = train(EASY, tmp_path, resume=True, progress=False)
+    assert torch.equal(weights(tmp_path, "best"), latest)
+    assert (run.curve, run.report[0].mean_rows) == (first.curve, first.curve[-1][1])
+
+
+def test_control_c_after_the_results_lets_the_picture_be_written(tmp_path, monkeypatch, unscored):
+    def plot(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        arguments[-1].touch()
+
+    monkeypatch.setattr(trainer, "plot_curves", plot)
+    with pytest.raises(KeyboardInterrupt, match=r"finished, and its scores are in .*results\.json"):
+        train(EASY, tmp_path, steps=512, progress=False)
+    assert (tmp_path / "curve.png").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")  # noqa: PTH110
+def test_a_full_disk_is_an_error_that_names_the_log(tmp_path):
+    log = TensorBoardLog(tmp_path, 0)
+    (file,) = tmp_path.iterdir()
+    file.unlink()
+    file.symlink_to("/dev/full")
+    with pytest.raises(InputError, match=f"Cannot write {file}: No space left"):
+        log.write({"score": 1.0}, {"score": ()})
+
+
+def test_points_logged_after_the_checkpoint_are_dropped_on_resuming(tmp_path):
+    for first, steps in (0, [1, 2, 3]), (1, [2]):
+        log = TensorBoardLog(tmp_path / "tensorboard", first)
+        for step in steps:
+            log.write({"score": first}, {"score": ()}, step)
+    assert logged(tmp_path, "score") == [(1, 0), (2, 1)]
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK])
+def test_without_flock_a_lock_still_holds_and_the_message_names_its_file(tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    folder = RunFolder(tmp_path)
+    with folder.held(), pytest.raises(InputError, match="delete that file") as refusal, folder.held():
+        pass
+    assert f"left {tmp_path / '.lock'}" in str(refusal.value)
+    with folder.held():
+        assert list(tmp_path.iterdir())
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(run, tmp_path, monkeypatch, unscored):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "first").symlink_to(run.folder)
+    (tmp_path / "mine.yaml").write_text(json.dumps(EASY | {"start_from": "~/first", "steps": 512}))
+    assert train("~/mine.yaml", "~/second", progress=False).folder == tmp_path / "second"
+    assert not (tmp_path / "~").exists()
+
+
+def test_on_cuda_deterministic_kernels_are_asked_for_during_the_run_alone(monkeypatch):
+    monkeypatch.setattr(learner, "device_named", torch.device)
+    monkeypatch.delenv("CUBLAS_WORKSPACE_CONFIG", raising=False)
+
+    def state():
+        return torch.are_deterministic_algorithms_enabled(), "CUBLAS_WORKSPACE_CONFIG" in os.environ
+
+    with learner.tuned_process(1, "cuda"):
+        assert state() == (True, True)
+    assert state() == (False, False)

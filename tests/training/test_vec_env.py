@@ -16,7 +16,14 @@ SHORT = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 IDS = ["cluegym:CodeBreaker-Easy-v0", "cluegym:Davinci-v0"]
 
 
-@pytest.mark.parametrize(("env_id", "options"), [(IDS[0], {"mask": "consistent"}), (IDS[1], {"reward": "points"})])
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        (IDS[0], {"mask": "consistent"}),
+        (IDS[1], {"reward": "points"}),
+        (IDS[0], {"mask": "consistent", "max_episode_steps": 9}),
+    ],
+)
 def test_the_native_batch_plays_like_monitored_single_envs(env_id, options):
     native = make_vec_env(env_id, 4, seed=5, **options)
     singles = DummyVecEnv([lambda: Monitor(gymnasium.make(env_id, **options))] * 4)
@@ -33,6 +40,8 @@ def test_the_native_batch_plays_like_monitored_single_envs(env_id, options):
             if "episode" in theirs:
                 episodes += 1
                 del ours["episode"]["t"], theirs["episode"]["t"]
+                if theirs["TimeLimit.truncated"]:  # ours is the next game's, as after any other end
+                    theirs["action_mask"] = ours["action_mask"]
             np.testing.assert_equal({"TimeLimit.truncated": False} | ours, theirs)
     assert episodes > 10
 
@@ -44,7 +53,7 @@ def test_an_episodes_return_leaves_out_the_shaping():
     _, rewards, ended, infos = envs.step(np.array([8, 9]))
     assert ended.all()
     assert rewards[0] == pytest.approx(np.log(60) - 1)
-    assert [info["episode"]["r"] for info in infos] == [-1, -1]
+    assert [info["episode"]["r"] for info in infos] == [info["score"] for info in infos] == [-1, -1]
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -91,3 +100,21 @@ def test_our_policies_train_save_and_load_with_the_librarys_own_calls(policy, en
     chosen = [each.predict(observations, deterministic=True, action_masks=masks)[0] for each in (model, loaded)]
     assert (chosen[0] == chosen[1]).all()
     assert len(evaluate_policy(loaded, env, 8, return_episode_rewards=True)[0]) == 8
+
+
+def test_one_numpy_secret_may_be_set_for_all_games():
+    envs = make_vec_env("easy", 2, action_mode="row")
+    for options in {"secret": np.array([0, 1, 2])}, [{"secret": np.array([0, 1, 2])} for _ in range(2)]:
+        envs.set_options(options)
+        envs.reset()
+        assert envs.step(np.array([8, 8]))[2].all()
+
+
+def test_render_all_shows_the_secret():
+    envs = make_vec_env("easy", 2, render_mode="ansi")
+    envs.reset()
+    hidden = envs.render()
+    envs.render_all = True
+    assert hidden != envs.render() == tuple(envs.batch.draw(game, "ansi", True) for game in range(2))
+    envs.set_attr("render_all", False)
+    assert envs.render() == hidden

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -11,17 +10,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cluegym.envs.errors import InputError, whole_number
-from cluegym.envs.system.files import decode_text, write_atomically
-from cluegym.training.folder import MAY_CHANGE_ON_RESUME, take_lock
-from cluegym.training.plain_yaml import normal_key
+from cluegym.envs.errors import InputError, brief, whole_number
+from cluegym.envs.system.files import decode_text, user_path, write_atomically
+from cluegym.training.edits import Edits, differences
+from cluegym.training.folder import take_lock
+from cluegym.training.plain_yaml import DottedNumber, normal_key
 from cluegym.training.recipe import Recipe
-from cluegym.training.recipe_file import RecipeSource, as_values, load_recipe
+from cluegym.training.recipe_file import RecipeSource, as_values, load_recipe, plain_data
 
 FORMAT = 1
 DEFAULT_SEEDS = 3
 MAX_TRIALS = 1000
 _LONGEST_FOLDER_NAME = 100
+_MAY_CHANGE_ON_RESUME = ("steps", "threads", "device")
+"""Unlike a run, not `checkpoints`: the seeds of a setting must be scored at the same steps."""
 
 Seeds = int | Iterable[int] | None
 
@@ -70,26 +72,31 @@ def new_plan(source: RecipeSource, seeds: Seeds, vary: Mapping[str, Any] | None,
 
 
 def resumed_plan(
-    stored: Plan, source: RecipeSource, seeds: Seeds, vary: Mapping[str, Any] | None, changes: Mapping[str, Any]
+    stored: Plan,
+    source: RecipeSource,
+    edits: Edits,
+    seeds: Seeds,
+    vary: Mapping[str, Any] | None,
+    changes: Mapping[str, Any],
 ) -> Plan:
-    """The stored plan rules, so its arguments need not be given again. It may gain seeds and steps."""
+    """It begins from the stored plan, so that its arguments need not be given again. It may gain seeds and steps."""
     if vary and _varied(vary) != stored.vary:
         varied = " ".join(f"{key}={','.join(map(_text, values))}" for key, values in stored.vary.items())
         raise InputError(f"This sweep varies {varied or 'nothing'}. To vary something else, choose another --out.")
     _check_keys(stored.vary, changes)
     first = stored.settings[0]
-    if (env := load_recipe(source, {**changes, **first.values}).env) != first.recipe.env:
-        raise InputError(f"This sweep is on {first.recipe.env}, but this recipe is for {env}.")
-    recipes = [load_recipe(recipe, changes) for recipe in stored.recipes]
+    named = load_recipe(source, {**changes, **first.values})
+    if named.env != first.recipe.env:
+        raise InputError(f"This sweep is on {first.recipe.env}, but this recipe is for {named.env}.")
+    recipes = [edits.applied(each.recipe, {**changes, **each.values}, fixed=["seed"]) for each in stored.settings]
     for before, after in zip(stored.recipes, recipes, strict=True):
-        for key, value in after:
-            if value != getattr(before, key) and (
-                key not in MAY_CHANGE_ON_RESUME or (key == "steps" and value < before.steps)
-            ):
+        for key, old, new in differences(before, after):
+            if key not in _MAY_CHANGE_ON_RESUME or (key == "steps" and after.steps < before.steps):
                 raise InputError(
-                    f"This sweep has {key}={getattr(before, key)}, not {value}. Resuming may only add seeds and steps, "
-                    "or change threads and device; to change more, choose another --out."
+                    f"This sweep has {key}={old}, not {new}. Resuming may only add seeds and steps, or change threads "
+                    "and device. To change more, choose another --out."
                 )
+    edits.warn_if_unknown(recipes[0], named)
     return replace(stored, recipes=recipes, seeds=sorted({*stored.seeds, *([] if seeds is None else _seeds(seeds))}))
 
 
@@ -105,23 +112,15 @@ def _seeds(seeds: int | Iterable[int]) -> list[int]:
 def _varied(vary: Mapping[str, Any]) -> dict[str, list[Any]]:
     """As plain data, the way that the sweep's file gives it back."""
     if not isinstance(vary, Mapping):
-        raise InputError(f'vary takes the values for each key, as in {{"width": [16, 32]}}, not {vary!r}.')
+        raise InputError(f'vary takes the values for each key, as in {{"width": [16, 32]}}, not {brief(vary)}.')
     varied: dict[str, list[Any]] = {}
     for key, values in vary.items():
         is_list = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
         listed = list(itertools.islice(values, MAX_TRIALS + 1)) if is_list else [values]
         if not 0 < len(listed) <= MAX_TRIALS or normal_key(key) in varied:
             raise InputError(f"To vary {key}, name it once, with 1 to {MAX_TRIALS:,} values.")
-        varied[normal_key(key)] = json.loads(json.dumps(listed, default=_plain))
+        varied[normal_key(key)] = [each if isinstance(each, DottedNumber) else plain_data(each) for each in listed]
     return varied
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise InputError(f"A varied value is a number, a truth value, text or a list of those, not {value!r}.")
 
 
 def _check_keys(varied: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
@@ -160,7 +159,7 @@ def _folders(names: list[str]) -> list[str]:
 
 class SweepFolder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.plan = self.path / "sweep.json"
         self.results, self.curves = self.path / "results.json", self.path / "curves.png"
         self.scratch = self.path / ".tune"

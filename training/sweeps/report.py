@@ -36,6 +36,8 @@ class TrialResult:
     """Within the sweep's folder."""
     score: float | None
     error: str | None
+    test_score: float | None = None
+    """With `secrets: train`, `score` is on the training secrets and this is on the test secrets."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class SettingResult:
     curve: list[dict[str, Any]]
     """The `steps`, `mean` and `interval` of each evaluation during training that all finished seeds had."""
     trials: list[TrialResult]
+    test_mean: float | None = None
+    test_interval: Interval | None = None
 
     @property
     def scores(self) -> list[float]:
@@ -88,10 +92,18 @@ class Sweep:
     def __rich__(self) -> Group:
         parts: list[Any] = []
         for measure in dict.fromkeys(result.measure for result in self.results if result.measure):
-            rows = [_row(result) for result in self.results if result.measure == measure]
-            parts += [table(["setting", measure, "seeds", "lowest", "highest"], rows), ""]
+            results = [result for result in self.results if result.measure == measure]
+            held_out = ["on the test secrets"] if results[0].test_mean is not None else []
+            parts += [
+                table(["setting", measure, "seeds", "lowest", "highest", *held_out], list(map(_row, results))),
+                "",
+            ]
         if parts:
             parts.append("Scores are of each run's best checkpoint. Intervals are 95%, across seeds.")
+            if any(result.test_mean is not None for result in self.results):
+                parts.append(
+                    "Checkpoints and settings are ranked on the train secrets. The test secrets choose nothing."
+                )
             parts.append(f"The runs are in {self.folder}, with results.json and their learning curves in curves.png.")
         if self.failures:
             parts += [""] * bool(parts) + [f"Failed: {trial.folder}: {trial.error}" for trial in self.failures]
@@ -110,7 +122,8 @@ def _row(result: SettingResult) -> list[str]:
     scores, measure = result.scores, _measure(result.env)
     seeds = str(len(scores)) + (f" of {len(result.trials)}" if len(scores) < len(result.trials) else "")
     extremes = [measure.text(score) for score in (min(scores), max(scores))]
-    return [name, measure.text(result.mean, result.interval), seeds, *extremes]
+    held_out = [] if result.test_mean is None else [measure.text(result.test_mean, result.test_interval)]
+    return [name, measure.text(result.mean, result.interval), seeds, *extremes, *held_out]
 
 
 def conclude(folder: SweepFolder, trials: Sequence[Trial], errors: Mapping[Path, str]) -> Sweep:
@@ -143,6 +156,7 @@ def _result(trials: list[Trial], outcomes: list[Outcome | None], errors: Mapping
 
     curves = [dict(outcome.curve) for outcome in finished]
     shared_steps = sorted(set.intersection(*map(set, curves))) if curves else []
+    held_out = across_seeds([outcome.test_score for outcome in finished if outcome.test_score is not None])
     return SettingResult(
         setting.name,
         setting.values,
@@ -157,9 +171,12 @@ def _result(trials: list[Trial], outcomes: list[Outcome | None], errors: Mapping
                 setting.trial_folder(trial.seed).as_posix(),
                 outcome.score if outcome else None,
                 None if outcome else errors.get(trial.folder, "It did not finish."),
+                outcome.test_score if outcome else None,
             )
             for trial, outcome in zip(trials, outcomes, strict=True)
         ],
+        test_mean=held_out["mean"],
+        test_interval=held_out["interval"],
     )
 
 
@@ -167,7 +184,7 @@ def _plot(drawn: list[tuple[Setting, SettingResult, dict[str, float]]], path: Pa
     """Settings share a panel if their scores compare: the same rules, and the same measure."""
     panels: dict[tuple[str, Measure], tuple[list[SettingResult], dict[str, float]]] = {}
     for setting, result, marks in drawn:
-        rules = describe_rules(settings_for(setting.recipe.env, setting.recipe.options))
+        rules = describe_rules(setting.recipe.settings)
         results, all_marks = panels.setdefault((rules, measure_of(setting.recipe)), ([], {}))
         results.append(result)
         all_marks.update(marks)

@@ -1,20 +1,25 @@
 """`sweep`: one recipe over many seeds and settings."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from cluegym.envs.display.words import printable
-from cluegym.envs.errors import InputError
+from cluegym.envs.errors import InputError, brief
 from cluegym.evaluation.ray_session import ray_session
+from cluegym.training.edits import Edits
+from cluegym.training.memory import check_memory
 from cluegym.training.plain_yaml import normal_key
-from cluegym.training.recipe_file import RecipeSource, check_memory, recipe_name
+from cluegym.training.recipe_file import RecipeSource, recipe_name
 from cluegym.training.scoring import measure_of
 from cluegym.training.sweeps.plan import Seeds, Setting, SweepFolder, new_plan, resumed_plan
 from cluegym.training.sweeps.report import Sweep, conclude
-from cluegym.training.sweeps.trial import Trial
-from cluegym.training.trainer import prepare
+from cluegym.training.sweeps.trial import Listener, Trial
+from cluegym.training.trainer import deferred_interrupt, prepare
 
 
 def sweep(
@@ -28,8 +33,9 @@ def sweep(
     resume: bool = False,
     ray_address: str | None = None,
     progress: bool = True,
+    ray: bool | None = None,
 ) -> Sweep:
-    """Trains every combination of the varied values with every seed, on Ray Tune, and compares the settings.
+    """Trains every combination of the varied values with every seed, and compares the settings.
 
     recipe, steps, overrides: as for `train`.
     out: the sweep's folder, by default runs/<recipe>-sweep. Each trial is an ordinary run folder in it.
@@ -37,58 +43,77 @@ def sweep(
     vary: the values for each key, as in {"learning_rate": [1e-3, 3e-3], "options.players": [2, 3]}.
     resume: goes on with the sweep stored in `out`, which may gain seeds and steps. No finished trial is repeated.
     ray_address: a cluster to join. By default the Ray that this process has started, or else a local one.
+    ray: True runs the trials side by side on Ray Tune, and False runs them one after another in this process. By
+        default Ray is used if it is installed.
 
     A trial that fails does not stop the others, and is listed in the result's `failures`. Ctrl-C saves a checkpoint
     of each running trial and then raises KeyboardInterrupt.
     """
-    from cluegym.training.sweeps.tune import jobs_for  # without Ray, this says how to install it
+    if ray is False and ray_address is not None:
+        raise InputError("A sweep cannot both join a Ray cluster and run without Ray.")
+    uses_ray = ray or ray_address is not None or (ray is None and find_spec("ray") is not None)
+    if uses_ray:
+        from cluegym.training.sweeps import tune  # without Ray, this says how to install it
 
     changes = {normal_key(key): value for key, value in (overrides or {}).items()}
     changes |= {} if steps is None else {"steps": steps}
     folder = SweepFolder(Path("runs") / f"{recipe_name(recipe)}-sweep" if out is None else out)
     if resume:
-        plan = resumed_plan(folder.stored_plan(), recipe, seeds, vary, changes)
+        stored = folder.stored_plan()
+        edits = Edits(recipe, folder.path, stored.recipes[0])
+        plan = resumed_plan(stored, recipe, edits, seeds, vary, changes)
     else:
-        plan = new_plan(recipe, seeds, vary, changes)
+        plan, edits = new_plan(recipe, seeds, vary, changes), Edits(recipe, folder.path)
         folder.check_free()
     trials = [Trial(setting, seed, folder) for setting in plan.settings for seed in plan.seeds]
     # Seed by seed, so that every setting has a score early.
     unfinished = sorted((trial for trial in trials if not trial.outcome()), key=lambda trial: trial.seed)
-    for setting in {trial.setting.folder_name: trial.setting for trial in unfinished}.values():
-        _check(setting)
-    if not unfinished:
-        with folder.held():
-            return conclude(folder, trials, {})
-    with ray_session(ray_address):
+    settings = {trial.setting.name: trial.setting for trial in unfinished}
+    memory = {name: _check(setting, uses_ray) for name, setting in settings.items()}
+    with ExitStack() as stack:
+        run = partial(_run_in_turn, unfinished)
+        if uses_ray and unfinished:
+            stack.enter_context(ray_session(ray_address))
+            run = partial(tune.run_jobs, tune.jobs_for(unfinished, memory), folder)
         # All that can refuse the sweep comes before the folder is made.
-        jobs = jobs_for(unfinished)
-        with folder.held():
-            if not resume:
-                folder.check_free()
-            folder.store(plan)
-            return conclude(folder, trials, _run(jobs, len(trials), folder, progress))
+        stack.enter_context(folder.held())
+        if not resume:
+            folder.check_free()
+        folder.store(plan)
+        edits.store()
+        errors = _watch(run, len(unfinished), len(trials), folder, progress) if unfinished else {}
+        with deferred_interrupt() as interrupted:
+            results = conclude(folder, trials, errors)
+    if interrupted():
+        raise KeyboardInterrupt(f"The sweep is finished, and its scores are in {folder.results}.")
+    return results
 
 
-def _check(setting: Setting) -> None:
-    """Builds a small learner of the recipe, which finds a missing opponent or weights that do not fit."""
+def _check(setting: Setting, uses_ray: bool) -> int:
+    """Builds a small learner, which finds a missing opponent or weights that do not fit. Gives a trial's memory."""
     try:
-        check_memory(setting.recipe)
-        device = setting.recipe.device
-        if device not in ("cpu", "auto", "mps", "cuda", "cuda:0"):
-            raise InputError(f"In a sweep, device is cpu, cuda, mps or auto, not {device!r}: Ray picks each GPU.")
-        # Whether there is a GPU is for Ray to say: it may be on another node.
-        small = {"n_envs": 2, "n_steps": 1, "device": device if device == "mps" else "cpu"}
-        prepare(setting.recipe.model_copy(update=small), None)
+        memory, device = check_memory(setting.recipe), setting.recipe.device
+        if uses_ray and device != "mps":
+            if device not in ("cpu", "auto", "cuda", "cuda:0"):
+                raise InputError(f"On Ray, device is cpu, cuda, mps or auto, not {brief(device)}: Ray picks each GPU.")
+            device = "cpu"  # whether there is a GPU is for Ray to say, since it may be on another node
+        prepare(setting.recipe.model_copy(update={"n_envs": 2, "n_steps": 1, "device": device}), None)
     except InputError as error:
         raise InputError(f"With {setting.name}: {error}" if setting.name else str(error)) from error
+    return memory
 
 
-def _run(jobs: list[Any], total: int, folder: SweepFolder, progress: bool) -> dict[Path, str]:
-    """Gives the error of each trial that failed, by its folder."""
-    from cluegym.training.sweeps.tune import run_jobs
+def _run_in_turn(trials: Sequence[Trial], ended: Listener) -> None:
+    for trial in trials:
+        ended(trial, trial.run())
 
+
+def _watch(
+    run: Callable[[Listener], None], unfinished: int, total: int, folder: SweepFolder, progress: bool
+) -> dict[Path, str]:
+    """Calls `run`, and reports each trial as it ends. Gives the error of each one that failed, by its folder."""
     errors: dict[Path, str] = {}
-    count = total - len(jobs)
+    count = total - unfinished
 
     def say(line: str) -> None:
         if progress:
@@ -103,9 +128,9 @@ def _run(jobs: list[Any], total: int, folder: SweepFolder, progress: bool) -> di
             errors[trial.folder] = failure or "Its results did not reach the sweep's folder."
             say(f"{count}/{total} {trial.name} failed: {errors[trial.folder]}")
 
-    say(f"Training {len(jobs):,} of {total:,} trials in {folder.path}, where TensorBoard can follow them.")
+    say(f"Training {unfinished:,} of {total:,} trials in {folder.path}, where TensorBoard can follow them.")
     try:
-        run_jobs(jobs, folder, ended)
+        run(ended)
     except KeyboardInterrupt:
         done = count - len(errors)
         raise KeyboardInterrupt(f"{done} of {total} trials in {folder.path} are done. Go on with --resume.") from None

@@ -1,30 +1,33 @@
 """Runs a sweep's trials on Ray Tune."""
 
+import _thread
 import shutil
 import signal
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.signals import handling
 from cluegym.evaluation.ray_session import Caller, environment, import_ray, quiet
+from cluegym.training.memory import keep_freed_memory
 from cluegym.training.recipe import Recipe
 from cluegym.training.sweeps.plan import SweepFolder
-from cluegym.training.sweeps.trial import Trial
+from cluegym.training.sweeps.trial import Listener, Trial
 
 ray, tune = import_ray(), import_ray("ray.tune")
 
 RETRIES = 3
+_STOP_POLL_SECONDS = 0.2
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)
 _TUNE_VARIABLES = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # a run folder has its own TensorBoard log
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "RAY_AIR_NEW_OUTPUT": "0",  # that one prints a header at any verbosity
 }
-
-Listener = Callable[[Trial, str | None], None]
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,26 @@ class Job:
     caller: Caller = field(repr=False)
     resources: dict[str, float]
 
+    def run(self) -> str | None:
+        """Runs the trial in a worker. Gives what went wrong, if anything did."""
+        folder = self.trial.sweep
+        keep_freed_memory()
+        with self.caller.imitated():
+            if not folder.plan.exists():
+                return f"Its node does not see {folder.path}. A sweep needs storage that all nodes share."
+            try:
+                with _interrupted_by(folder.stop):
+                    return None if folder.stop.exists() else self.trial.run()
+            except KeyboardInterrupt:
+                if not folder.stop.exists():  # the signal was for this worker alone, so Tune should try again
+                    raise RuntimeError("The worker was told to end.") from None
+        return None
 
-def jobs_for(trials: Sequence[Trial]) -> list[Job]:
+
+def jobs_for(trials: Sequence[Trial], memory: Mapping[str, int]) -> list[Job]:
+    """`memory` has the bytes that a trial needs, by its setting's name."""
     nodes, caller = [node["Resources"] for node in ray.nodes() if node["Alive"]], Caller()
-    return [Job(trial, caller, _resources(trial.recipe, nodes)) for trial in trials]
+    return [Job(trial, caller, _resources(trial.recipe, memory[trial.setting.name], nodes)) for trial in trials]
 
 
 def run_jobs(jobs: list[Job], folder: SweepFolder, ended: Listener) -> None:
@@ -67,14 +86,15 @@ def run_jobs(jobs: list[Job], folder: SweepFolder, ended: Listener) -> None:
         raise KeyboardInterrupt
 
 
-def _resources(recipe: Recipe, nodes: list[dict[str, float]]) -> dict[str, float]:
-    """Never more than a node has: Tune would wait for it for ever."""
+def _resources(recipe: Recipe, memory: int, nodes: list[dict[str, float]]) -> dict[str, float]:
+    """Ray runs as many trials at once as a node has cores and memory for. Asking for more than it has would hang."""
     has_gpu, needs_gpu = any(node.get("GPU") for node in nodes), recipe.device.startswith("cuda")
     if needs_gpu and not has_gpu:
         raise InputError(f"device is {recipe.device}, but no node of this Ray has a GPU. Use cpu or auto.")
     gpus = int(needs_gpu or (recipe.device == "auto" and has_gpu))
-    most_cpus = max(node.get("CPU", 0) for node in nodes if node.get("GPU", 0) >= gpus)
-    return {"CPU": min(recipe.threads, most_cpus or recipe.threads), "GPU": gpus}
+    largest = max((node for node in nodes if node.get("GPU", 0) >= gpus), key=lambda node: node.get("CPU", 0))
+    cpus = min(recipe.threads, largest.get("CPU") or recipe.threads)
+    return {"CPU": cpus, "GPU": gpus, "memory": min(memory, int(largest.get("memory", 0)))}
 
 
 class _Trainable(tune.Trainable):  # type: ignore[name-defined]
@@ -85,8 +105,7 @@ class _Trainable(tune.Trainable):  # type: ignore[name-defined]
         return tune.PlacementGroupFactory([config["job"].resources])
 
     def step(self) -> dict[str, Any]:
-        job = self.config["job"]
-        return {"done": True, "failure": job.trial.run(job.caller)}
+        return {"done": True, "failure": self.config["job"].run()}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         return True
@@ -155,3 +174,23 @@ def _stopping_on_interrupt(folder: SweepFolder, watcher: _Watcher) -> Iterator[N
     taken_by_tune = [signal.SIGUSR1] if hasattr(signal, "SIGUSR1") else []
     with handling(interrupt, *_INTERRUPTS), handling(None, *taken_by_tune):
         yield
+
+
+@contextmanager
+def _interrupted_by(file: Path) -> Iterator[None]:
+    """Presses Ctrl-C in this process when the file appears."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_STOP_POLL_SECONDS):
+            if file.exists():
+                _thread.interrupt_main()
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +13,8 @@ from cluegym import InputError, evaluate, sweep, train
 from cluegym.agents.learned.policy_file import BEST, LATEST, PolicyFile
 from cluegym.cli.sweep import parse_seeds, parse_varied
 from cluegym.evaluation.ray_session import ray_session
+from cluegym.training import load_recipe
+from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.sweeps.plan import SweepFolder, new_plan
 
 pytest.importorskip("ray.tune")
@@ -84,34 +87,6 @@ class TestOnTwoNodes:
         assert sweep(TINY, done.folder, resume=True) == done
         assert stamps(done.folder / "learning_rate=0.01") == before
 
-    def test_resuming_may_add_seeds_and_steps(self, done, tmp_path):
-        first = sweep(TINY, tmp_path, seeds=1)
-        assert first[0].interval is None
-        more = sweep(TINY, tmp_path, seeds=2, steps=1024, resume=True)
-        assert [steps_of(tmp_path / trial.folder) for trial in more[0].trials] == [1024, 1024]
-        assert PolicyFile.read(tmp_path / "seed-0" / LATEST).about["curve"][0] == [128, first[0].curve[0]["mean"]]
-
-    def test_a_failed_trial_is_reported_and_loses_nothing(self, done, tmp_path, monkeypatch):
-        """The opponent is the user's own, from the current folder."""
-        monkeypatch.chdir(tmp_path)
-        (tmp_path / "broken").touch()
-        (tmp_path / "fragile_rival.py").write_text(
-            "from pathlib import Path\n"
-            "def play(observation, mask):\n"
-            "    assert not Path('broken').exists(), 'out of order'\n"
-            "    return int(mask.argmax())\n"
-        )
-        recipe = TINY | {"env": "Davinci-v0", "eval_games": 20, "opponents": "greedy"}
-        vary = {"opponents": ["random", ["random", "fragile_rival:play"]]}
-        first = sweep(recipe, "out", seeds=1, vary=vary)
-        assert first[0].mean is not None
-        assert first.failures == first[1].trials
-        assert "fragile_rival:play' crashed with AssertionError: out of order" in str(first)
-        before = stamps(tmp_path / "out" / first[0].trials[0].folder)
-        (tmp_path / "broken").unlink()
-        assert not sweep(recipe, "out", resume=True).failures
-        assert stamps(tmp_path / "out" / first[0].trials[0].folder) == before
-
     def test_a_trial_whose_worker_is_killed_goes_on(self, done, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         (tmp_path / "deadly_rival.py").write_text(
@@ -126,6 +101,73 @@ class TestOnTwoNodes:
         result = sweep(recipe, "out", seeds=1)
         assert (tmp_path / "killed").exists()
         assert [point["steps"] for point in result[0].curve] == [128, 256, 384, 512]
+
+
+def test_resuming_may_add_seeds_and_steps(unscored, tmp_path):
+    first = sweep(TINY, tmp_path, seeds=1, ray=False)
+    assert first[0].interval is None
+    more = sweep(TINY, tmp_path, seeds=2, steps=1024, resume=True, ray=False)
+    assert [steps_of(tmp_path / trial.folder) for trial in more[0].trials] == [1024, 1024]
+    assert PolicyFile.read(tmp_path / "seed-0" / LATEST).about["curve"][0] == [128, first[0].curve[0]["mean"]]
+
+
+def test_a_failed_trial_is_reported_and_loses_nothing(unscored, tmp_path, monkeypatch):
+    """The opponent is the user's own, from the current folder."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "broken").touch()
+    (tmp_path / "fragile_rival.py").write_text(
+        "from pathlib import Path\n"
+        "def play(observation, mask):\n"
+        "    assert not Path('broken').exists(), 'out of order'\n"
+        "    return int(mask.argmax())\n"
+    )
+    recipe = TINY | {"env": "Davinci-v0", "eval_games": 20, "opponents": "greedy"}
+    vary = {"opponents": ["random", ["random", "fragile_rival:play"]]}
+    first = sweep(recipe, "out", seeds=1, vary=vary, ray=False)
+    assert first[0].mean is not None
+    assert first.failures == first[1].trials
+    assert "fragile_rival:play' crashed with AssertionError: out of order" in str(first)
+    before = stamps(tmp_path / "out" / first[0].trials[0].folder)
+    (tmp_path / "broken").unlink()
+    assert not sweep(recipe, "out", resume=True, ray=False).failures
+    assert stamps(tmp_path / "out" / first[0].trials[0].folder) == before
+
+
+def test_without_ray_the_trials_run_in_turn_and_control_c_loses_none(tmp_path, monkeypatch, unscored):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    on_step = Checkpoints._on_step
+
+    def press_control_c(self):
+        if (self.recipe.seed, self.num_timesteps) == (1, 272):
+            signal.raise_signal(signal.SIGINT)
+        return on_step(self)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="1 of 3 trials"):
+        patch.setattr(Checkpoints, "_on_step", press_control_c)
+        sweep(TINY, tmp_path)
+    assert [steps_of(tmp_path / f"seed-{seed}") for seed in range(3)] == [512, 256, 0]
+    before = stamps(tmp_path / "seed-0")
+    result = sweep(TINY, tmp_path, resume=True)[0]
+    assert (len(result.scores), [point["steps"] for point in result.curve]) == (3, [128, 256, 384, 512])
+    assert stamps(tmp_path / "seed-0") == before
+
+
+def test_a_sweep_ranks_on_the_train_secrets_and_shows_the_test_secrets(tmp_path, unscored):
+    done = sweep(TINY | {"secrets": "train"}, tmp_path, seeds=2, ray=False)
+    runs = [tmp_path / trial.folder for trial in done[0].trials]
+    for secrets, mean in ("train", done[0].mean), ("test", done[0].test_mean):
+        assert mean == np.mean([result.mean_rows for result in evaluate("easy", runs, options={"secrets": secrets})])
+    assert done[0].measure == "mean rows on the train secrets"
+    assert f"{done[0].test_mean:.3f}" in str(done)
+    assert "ranked on the train secrets" in str(done)
+
+
+def test_a_trial_asks_ray_for_its_memory_but_never_for_more_than_a_node_has():
+    from cluegym.training.sweeps.tune import _resources
+
+    recipe, nodes = load_recipe(TINY), [{"CPU": 8, "memory": 10.0 * 2**30}]
+    assert [_resources(recipe, need * 2**30, nodes)["memory"] / 2**30 for need in (4, 12)] == [4, 10]
 
 
 def listening_hosts(processes):
@@ -186,6 +228,8 @@ def test_a_local_sweep_survives_kill_and_ctrl_c_without_repeating_a_trial(tmp_pa
         ({"vary": {"start_from": [None, "nowhere"]}}, "With start_from=nowhere: "),
         ({"vary": {"opponents": ["greedy", "gredy"]}, "overrides": {"env": "Davinci-v0"}}, "Did you mean 'greedy'"),
         ({"overrides": {"device": "cuda:1"}}, "Ray picks each GPU"),
+        ({"vary": parse_varied(["steps=2.000,4.000"])}, "2.000 is ambiguous"),
+        ({"ray": False}, "cannot both"),
         ({"seeds": 0}, "seeds must be"),
         ({"seeds": [1, 1]}, "all different"),
         ({"resume": True}, "no sweep to resume"),
