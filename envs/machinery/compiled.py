@@ -11,6 +11,7 @@ import numba
 
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.cache import KernelCache
+from cluegym.envs.machinery.linking import LinkedOnly
 
 if numba.config.DISABLE_JIT:
     raise InputError(
@@ -36,12 +37,14 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compiles a function that only compiled code calls. It is cached as a part of its callers."""
-    return cast(Function, numba.extending.register_jitable(**_OPTIONS)(function))
+    return cast(Function, numba.extending.register_jitable(pipeline_class=LinkedOnly, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for a small function on a hot path: passing it arrays would cost more than its work."""
-    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.extending.register_jitable(forceinline=True, pipeline_class=LinkedOnly, **_OPTIONS)(function)
+    )
 
 
 def returns_view(function: Function) -> Function:
