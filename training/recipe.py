@@ -4,7 +4,16 @@ import os
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from cluegym.envs.catalog import ENVS, GAMES, env_id, settings_for
 from cluegym.envs.errors import InputError
@@ -33,6 +42,15 @@ def _names(value: Any) -> Any:
     if isinstance(value, str) and not os.path.exists(user_path(value)):  # noqa: PTH110 - Path raises on a long name
         return [without_smart_quotes(name.strip()) for name in value.split(",") if name.strip()]
     return [_path_as_text(name) for name in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _default_opponent(env: Any) -> str | None:
+    """None for a game of one player, and for an unknown env, which `load_recipe` reports."""
+    with suppress(InputError):
+        game = GAMES[ENVS[env_id(env)].game]
+        if "opponents" in game.other_arguments:
+            return game.load("envs.{game}:DEFAULT_OPPONENT_NAME")
+    return None
 
 
 Count = Annotated[int, BeforeValidator(lambda value: unambiguous_count(_number(value)))]
@@ -94,7 +112,7 @@ class Recipe(BaseModel):
     max_grad_norm: Number = Field(0.5, gt=0)
     """Gradients are scaled down to this length."""
 
-    opponents: Names = Field([], min_length=1)
+    opponents: Names = Field([], max_length=1000)
     """The fixed agents, by default the env's own opponent. Each game draws one of them for each other seat."""
     self_play: Number = Field(0.0, ge=0, le=1)
     """The share of those seats that a past checkpoint takes instead."""
@@ -114,11 +132,17 @@ class Recipe(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _with_the_games_opponent(cls, values: Any) -> Any:
-        with suppress(InputError):  # `load_recipe` words the error for an unknown env
-            game = GAMES[ENVS[env_id(values.get("env"))].game]
-            if "opponents" in game.other_arguments:
-                return {"opponents": [game.load("envs.{game}:DEFAULT_OPPONENT_NAME")], **values}
-        return values
+        default = _default_opponent(values.get("env")) if isinstance(values, dict) else None
+        return {"opponents": [default], **values} if default else values
+
+    @field_validator("opponents")
+    @classmethod
+    def _as_many_as_the_game_takes(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        if not _default_opponent(info.data.get("env")):
+            return []
+        if not names:
+            raise ValueError("it should name at least one agent")
+        return names
 
     @property
     def env_arguments(self) -> dict[str, Any]:

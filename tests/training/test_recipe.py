@@ -3,7 +3,7 @@ import pytest
 
 from cluegym import InputError
 from cluegym.configs import recipe_files
-from cluegym.training import load_recipe
+from cluegym.training import Recipe, load_recipe
 from cluegym.training.plain_yaml import parse_assignments
 from cluegym.training.recipe_file import as_yaml
 
@@ -74,6 +74,8 @@ def test_a_recipe_runs_no_code(tmp_path):
         ("env: easy\nsteps: 1\nSteps: 2", "line 3 sets steps a second time"),
         ("env: easy\nsteps: [1", "not valid YAML at line 2"),
         ("env: easy\nopponents: greedy", "opponents is for games with opponents"),
+        ("env: davinci\nopponents: []", "at least one agent"),
+        ("env: davinci\nopponents: " + "a," * 1001, "at most 1000"),
         ("env: easy\nformat: 2", "newer than this version"),
         ("env: easy\na: &a [1]\nb: [*a, *a]", "used again by an alias"),
     ],
@@ -99,7 +101,7 @@ def test_overrides_replace_keys_and_add_options():
 def test_every_shipped_recipe_survives_being_stored(name, tmp_path):
     recipe = load_recipe(name, {"start_from": "1e3"})
     assert recipe.options.get("mask", "legal") == "legal"
-    assert load(tmp_path, as_yaml(recipe)) == recipe
+    assert load(tmp_path, as_yaml(recipe)) == recipe == Recipe(**recipe.model_dump())
 
 
 @pytest.mark.parametrize("opponents", ["greedy, expert", "\u201cgreedy\u201d, \u201cexpert\u201d", "'greedy,expert'"])
@@ -108,7 +110,7 @@ def test_names_may_be_listed_with_commas_and_numbers_quoted(tmp_path, opponents)
     recipe = load(tmp_path, f"env: davinci\nopponents: {opponents}\ngamma: 1.000\noptions: {options}")
     assert (recipe.opponents, recipe.gamma) == (["greedy", "expert"], 1)
     assert recipe.options == {"players": 3, "dashes": True, "on_illegal": "random", "illegal_penalty": 1.5}
-    assert load(tmp_path, as_yaml(recipe)) == recipe
+    assert load(tmp_path, as_yaml(recipe)) == recipe == Recipe(**recipe.model_dump())
 
 
 @pytest.mark.parametrize(

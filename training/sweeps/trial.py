@@ -66,7 +66,9 @@ class Trial:
             outcome = Outcome(**{name: fields[name] for name in Outcome.__dataclass_fields__ if name in fields})
         except (OSError, ValueError, KeyError, TypeError):
             return None
-        return outcome if outcome.steps == self.recipe.total_steps else None
+        folder = RunFolder(self.folder)
+        has_lost_its_best = folder.latest.exists() and not folder.best.exists()
+        return outcome if outcome.steps == self.recipe.total_steps and not has_lost_its_best else None
 
     def run(self) -> str | None:
         """Trains, from the latest checkpoint if there is one. Gives what went wrong, if anything did."""

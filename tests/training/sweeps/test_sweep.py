@@ -153,6 +153,14 @@ def test_without_ray_the_trials_run_in_turn_and_control_c_loses_none(tmp_path, m
     assert stamps(tmp_path / "seed-0") == before
 
 
+def test_a_finished_trial_whose_best_policy_is_gone_gets_one_again(tmp_path, unscored):
+    first = sweep(TINY, tmp_path, seeds=1, ray=False)
+    (tmp_path / "seed-0" / BEST).unlink()
+    with pytest.warns(UserWarning, match="is gone"):
+        assert sweep(TINY, tmp_path, resume=True, ray=False)[0].mean == first[0].curve[-1]["mean"]
+    assert (tmp_path / "seed-0" / BEST).exists()
+
+
 def test_a_sweep_ranks_on_the_train_secrets_and_shows_the_test_secrets(tmp_path, unscored):
     done = sweep(TINY | {"secrets": "train"}, tmp_path, seeds=2, ray=False)
     runs = [tmp_path / trial.folder for trial in done[0].trials]
