@@ -63,7 +63,8 @@ class TreeAgent(Agent):
         if possible_only not in self._trees:
             self._trees[possible_only] = self._new_tree(possible_only)
         space, tree, games = space_of(self.rules, "full"), self._trees[possible_only], len(board[0])
-        guesses, clues, played, placed = map(_read_only, board)
+        # Read-only arrays are copied, or `walk` and all that it calls would be compiled a second time for them.
+        guesses, clues, played, placed = (np.require(part, requirements="W") for part in board)
         nodes, rows = np.empty(games, np.int64), np.empty((games, self.rules.pegs), np.int8)
         while (undecided := walk(space, tree, guesses, clues, played, placed, nodes, rows)) > 0:
             waiting = np.unique(nodes[:undecided])
@@ -74,10 +75,3 @@ class TreeAgent(Agent):
             for half in slice(games // 2), slice(games // 2, None):
                 rows[half] = self._rows((guesses[half], clues[half], played[half], placed[half]), possible_only)
         return rows
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """A kernel is compiled anew for each mix of read-only and writable arrays, so `walk` only gets the first kind."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
