@@ -31,16 +31,16 @@ DEALS = np.dtype(
 @inner
 def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
     """Writes the way of this rank among those that `walk_forward` has counted, going back through its layers."""
-    states, layer, last_open = work.stride[TARGETS], 0, scratch(TARGETS, np.int64)
+    size, layer, last_open = work.stride[TARGETS], 0, scratch(TARGETS, np.int64)
     for tile in range(BLACK_DASH):
-        layer += states if work.takers[tile] else 0
+        layer += size if work.takers[tile] else 0
     for target in range(TARGETS):
         last_open[target] = work.chain_start[target + 1] - 1
-    state = states - 1
+    state = size - 1
     for tile in range(BLACK_DASH - 1, -1, -1):
         if work.takers[tile] == 0:
             continue
-        layer -= states
+        layer -= size
         if rank < work.ways[layer + state]:
             continue
         rank -= work.ways[layer + state]
@@ -58,9 +58,10 @@ def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
 
 @inner
 def draw_deals(game: Struct, work: Struct, samples: int, offset: float, deals: Struct) -> None:
-    """After the mover's `survey`, lines up all deals by their odds and takes `samples` at even spaces.
+    """Draws deals after the mover's `survey`. It lays all deals along a line, each as long as its odds, and takes
+    those that lie at `samples` evenly spaced points.
 
-    A deal that is hit again gains weight, so with few deals left this lists them all.
+    A deal that is hit again gains weight, so when few deals are left this lists them all.
     """
     deals.count, deals.hidden_count = 0, work.count
     for hidden in range(work.count):
@@ -74,9 +75,9 @@ def draw_deals(game: Struct, work: Struct, samples: int, offset: float, deals: S
             while whites:
                 white = lowest_bit(whites)
                 whites &= whites - 1
-                if not link_chains(work, 1 << black | 1 << white):
+                if not link_chains(work, 1 << black | 1 << white, 0):
                     continue
-                ways, weight, last_rank = walk_forward(work), dash_weight(game, game.mover, work, black, white), -1.0
+                ways, weight, last_rank = walk_forward(work)[0], dash_weight(game, game.mover, work, black, white), -1.0
                 while is_taking and taken < samples and (taken + offset) * spacing < passed + ways * weight:
                     rank = min(np.floor(((taken + offset) * spacing - passed) / weight), ways - 1)
                     if rank != last_rank:

@@ -33,7 +33,8 @@ MOST_GUESSES = 6
 LEAST_SHARE = 0.6
 """A guess is tried only if its odds are at least this share of the likeliest guess's."""
 ODDS_HEAD_START, HABIT_HEAD_START = 0.3, 0.03
-"""Rollouts are noisy, so likelier guesses start ahead by this much of their odds, and `expert`'s color by this much."""
+"""Rollouts are noisy, so some moves start ahead: a guess by the first figure times its odds, and the color that
+`expert` would draw by the second."""
 
 
 class SearchAgent(Agent):

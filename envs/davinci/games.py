@@ -178,7 +178,7 @@ class DavinciGames:
         name_game: GameNamer = "game {}".format,
         settings: Sequence[DavinciSettings | None] | None = None,
     ) -> np.ndarray:
-        """Plays every game to its end with one agent for each seat. Forced placements are not asked for.
+        """Plays every game to its end with one agent for each seat. Forced placements play themselves.
 
         A seat's `settings` say how its agent sees the game and what its masked moves do: see `player_of`. An agent's
         failure raises an `AgentError` that names it and, by `name_game`, the game.

@@ -65,8 +65,9 @@ def best_odds(work: Struct) -> float:
 
 
 @inner
-def list_choices(game: Struct, work: Struct, baseline: int) -> None:
-    """Makes `work.choices` the actions that a baseline may take as the mover. It takes each with the same chance."""
+def baseline_action(game: Struct, work: Struct, baseline: int, fraction: float) -> int:
+    """The mover's action, from what it knows and one random fraction. It is one of the actions that this leaves in
+    `work.choices`, each of which has the same chance."""
     if not is_guessing(game):
         options = plain_actions(game)
         if baseline == EXPERT and (game.phase == OPENING_DRAW or game.phase == DRAW) and popcount(options) == 2:
@@ -77,7 +78,7 @@ def list_choices(game: Struct, work: Struct, baseline: int) -> None:
         for choice in range(work.choice_count):
             work.choices[choice] = lowest_bit(options)
             options &= options - 1
-        return
+        return pick_choice(work, fraction)
     survey(game, game.mover, work)
     if baseline == RANDOM:  # it holds every guess to be possible
         for hidden in range(work.count):
@@ -87,10 +88,4 @@ def list_choices(game: Struct, work: Struct, baseline: int) -> None:
         weigh(game, game.mover, work, baseline == EXPERT)
     is_greedy = baseline >= GREEDY
     list_guesses(work, best_odds(work) * TIED if is_greedy else 0.0, game.phase == GUESS_OR_STOP and not is_greedy)
-
-
-@inlined
-def baseline_action(game: Struct, work: Struct, baseline: int, fraction: float) -> int:
-    """The mover's action, from what it knows and one random fraction."""
-    list_choices(game, work, baseline)
     return pick_choice(work, fraction)

@@ -4,7 +4,15 @@ Every deal that fits the position is equally likely, but for the dashes: each hy
 weighed by the chance that random placements would have built the rows as they were seen to grow.
 """
 
-from cluegym.envs.davinci.core.counting import TARGETS, add_ways, link_chains, tiles_above, weight_of
+from cluegym.envs.davinci.core.counting import (
+    TARGETS,
+    add_ways_of_one_row,
+    link_chains,
+    tiles_above,
+    walk_backward,
+    walk_forward,
+    weight_of,
+)
 from cluegym.envs.davinci.core.engine import seat_after, tile_set
 from cluegym.envs.davinci.rules import (
     BLACK,
@@ -77,7 +85,7 @@ def _row_choices(game: Struct, seat: int, dashes: int) -> int:
 
 
 @inner
-def dash_weight(game: Struct, viewer: int, work: Struct, black: int, white: int) -> float:
+def dash_weight(game: Struct, viewer: int, work: Struct, one: int, other: int) -> float:
     """The weight of the hypothesis that these hidden tiles are the dashes."""
     weight, choices = 1.0, 1
     for target in range(game.players - 1):
@@ -86,7 +94,7 @@ def dash_weight(game: Struct, viewer: int, work: Struct, black: int, white: int)
             for position in range(game.length[seat]):
                 if game.hidden[seat] >> position & 1 == 0 and game.tiles[seat, position] >= BLACK_DASH:
                     dashes |= 1 << position
-        for hidden in (black, white):
+        for hidden in (one, other):
             if work.row_start[target] <= hidden < work.row_start[target + 1]:
                 dashes |= 1 << work.spot[hidden] - target * MAX_ROW
                 weight *= weight_of(work, hidden, BLACK_DASH + work.color[hidden])
@@ -105,12 +113,8 @@ def dash_places(work: Struct, color: int) -> int:
 
 
 @inner
-def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
-    """Fills `work.odds` after a `survey`. With `honest`, given that nobody has named a tile that they held."""
-    for hidden in range(work.count):
-        work.doubted[hidden] = work.named[hidden] if honest else 0
-        for value in range(VALUES):
-            work.odds[hidden, value] = 0.0
+def _weigh_one_row(game: Struct, viewer: int, work: Struct) -> float:
+    """Counts each pair of places for the dashes apart."""
     total, blacks, every_white = 0.0, dash_places(work, BLACK), dash_places(work, WHITE)
     while blacks:
         black, whites = lowest_bit(blacks), every_white
@@ -118,12 +122,62 @@ def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
         while whites:
             white = lowest_bit(whites)
             whites &= whites - 1
-            if link_chains(work, 1 << black | 1 << white):
-                weight = add_ways(work, dash_weight(game, viewer, work, black, white) if game.dashes else 1.0)
+            if link_chains(work, 1 << black | 1 << white, 0):
+                weight = add_ways_of_one_row(
+                    work, dash_weight(game, viewer, work, black, white) if game.dashes else 1.0
+                )
                 total += weight
                 for hidden in (black, white):
                     if hidden != ELSEWHERE:
                         work.odds[hidden, DASH] += weight
+    return total
+
+
+@inner
+def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
+    """Counts once for each place of one dash. Each count covers all places of the other, which has more."""
+    total, places, others = 0.0, dash_places(work, BLACK), dash_places(work, WHITE)
+    if popcount(places) > popcount(others):
+        places, others = others, places
+    for hidden in range(work.count):
+        if others >> hidden & 1:
+            work.as_only_dash[hidden] = dash_weight(game, viewer, work, hidden, ELSEWHERE)
+    without_both = dash_weight(game, viewer, work, ELSEWHERE, ELSEWHERE) if game.dashes else 1.0
+    while places:
+        dash = lowest_bit(places)
+        places &= places - 1
+        if not link_chains(work, 1 << dash, others):
+            continue
+        row, without_other = -1, without_both
+        if dash != ELSEWHERE:
+            row, without_other = work.spot[dash] // MAX_ROW, dash_weight(game, viewer, work, dash, ELSEWHERE)
+        for link in range(work.chain_start[TARGETS]):
+            other = work.link[link]
+            if others >> other & 1 and work.link_row[link] == row:
+                work.as_dash[link] = dash_weight(game, viewer, work, dash, other)
+            elif others >> other & 1:  # dashes in different rows were placed independently
+                work.as_dash[link] = work.as_only_dash[other] * without_other / without_both
+        plain, dashed = walk_forward(work)
+        weight = plain * without_other + dashed
+        if weight > 0:
+            walk_backward(work, without_other)
+            total += weight
+            if dash != ELSEWHERE:
+                work.odds[dash, DASH] += weight
+    return total
+
+
+@inner
+def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
+    """Fills `work.odds` after a `survey`. With `honest`, it assumes that nobody has named a tile that they held."""
+    for hidden in range(work.count):
+        work.doubted[hidden] = work.named[hidden] if honest else 0
+        for value in range(VALUES):
+            work.odds[hidden, value] = 0.0
+    if work.count and work.spot[0] // MAX_ROW != work.spot[work.count - 1] // MAX_ROW:
+        total = _weigh_several_rows(game, viewer, work)
+    else:
+        total = _weigh_one_row(game, viewer, work)
     for hidden in range(work.count):
         for value in range(VALUES):
             work.odds[hidden, value] = min(work.odds[hidden, value] / total, 1.0)
