@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from cluegym.agents.codebreaker.solve import solve
     from cluegym.agents.memory import per_episode
     from cluegym.envs.agent import Agent
+    from cluegym.envs.state import State, new_state
     from cluegym.evaluation import Report, evaluate, tournament
+    from cluegym.offline import transitions
     from cluegym.training import sweep, train
 
 __version__ = "0.1.0"
@@ -24,30 +26,36 @@ __all__ = [
     "IllegalActionWarning",
     "InputError",
     "Report",
+    "State",
     "evaluate",
     "get_threads",
     "hint",
     "load_agent",
+    "new_state",
     "per_episode",
     "set_threads",
     "solve",
     "sweep",
     "tournament",
     "train",
+    "transitions",
 ]
 
 # Loaded on first use, so that making an env imports neither torch nor the harness.
 _HOMES = {
     "Agent": "cluegym.envs.agent",
     "Report": "cluegym.evaluation",
+    "State": "cluegym.envs.state",
     "evaluate": "cluegym.evaluation",
     "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
+    "new_state": "cluegym.envs.state",
     "per_episode": "cluegym.agents.memory",
     "solve": "cluegym.agents.codebreaker.solve",
     "sweep": "cluegym.training",
     "tournament": "cluegym.evaluation",
     "train": "cluegym.training",
+    "transitions": "cluegym.offline",
 }
 _PACKAGES = ("agents", "envs", "evaluation", "play", "training")
 

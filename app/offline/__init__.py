@@ -1,0 +1,24 @@
+"""Recorded games as arrays to learn from. Each game has a module here with a function `episodes`."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from cluegym.envs.catalog import game_named
+from cluegym.envs.record_reader import read_records
+from cluegym.offline.source import Source
+
+
+def transitions(record_file: str | Path, **arguments: Any) -> Iterator[dict[str, Any]]:
+    """For each episode and seat of a record file, what the Gymnasium env would have shown and paid that seat.
+
+    Each dict has `observations`, `masks`, `actions` and `rewards`, with a line for each move of the seat. It also names
+    the `seat` and its `agent`, and says whether the episode `terminated` and whether the seat `forfeited`.
+
+    The rules come from the records. `arguments` are the env's others, such as `observation="history"`. For Code
+    Breaker, `costs=True` adds what each row cost against the best known play.
+    """
+    sources = (Source(record, number, record_file) for number, record in enumerate(read_records(record_file), 1))
+    for game, group in groupby(sources, lambda source: source.record["game"]):
+        yield from game_named(game).load("offline.{game}:episodes")(group, **arguments)

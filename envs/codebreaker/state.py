@@ -1,0 +1,129 @@
+"""A Code Breaker game as a `State`. It has the one seat 0."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from cluegym.envs.codebreaker.batch import CodeBreakerBatch
+from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, Known
+from cluegym.envs.codebreaker.core.whole import HEAD, HEAD_SIZE, list_allowed, play_whole
+from cluegym.envs.codebreaker.display.past import past_text
+from cluegym.envs.codebreaker.display.position import Position
+from cluegym.envs.codebreaker.record import record_of
+from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.codebreaker.view import CodeBreakerView
+from cluegym.envs.machinery.direct import Direct
+from cluegym.envs.state import TERMINAL, State, open_settings
+
+_PLAY, _LIST_ALLOWED = Direct(play_whole), Direct(list_allowed)
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+class CodeBreakerState(State):
+    __slots__ = ("_blank",)
+    _STRUCTS = (HEAD, CHUNK)
+    settings: CodeBreakerSettings
+
+    def __init__(
+        self, settings: CodeBreakerSettings, memory: np.ndarray, mover: int, blank: Known | None = None
+    ) -> None:
+        self.settings, self._memory, self._mover, self._episodes = settings, memory, mover, None
+        self._blank = blank or _blank_of(settings)
+
+    @classmethod
+    def deal(cls, settings: CodeBreakerSettings, seed: int | None) -> Self:
+        batch = CodeBreakerBatch(settings, 1)
+        batch.reset(batch.all_games, seed)
+        return cls.taken_from(batch, 0)
+
+    @classmethod
+    def taken_from(cls, batch: CodeBreakerBatch, game: int) -> Self:
+        """A copy of one game of a batch."""
+        memory = _memory_of(batch.known, game, batch.hidden[game, None])
+        return cls(_players_settings(batch.settings), memory, 0 if batch.boards["live"][game] else TERMINAL)
+
+    @property
+    def _boards(self) -> np.ndarray:
+        return self._memory[: BOARD.itemsize].view(BOARD)
+
+    @property
+    def _hidden(self) -> np.ndarray:
+        return self._memory[BOARD.itemsize : HEAD_SIZE].view(HIDDEN)
+
+    def _known(self) -> Known:
+        """A copy, so that it leads nobody to the secret."""
+        boards = self._memory[: BOARD.itemsize].copy().view(BOARD)
+        sets = self._memory[HEAD_SIZE:].copy().view(CHUNK).reshape(1, 2, -1)
+        boards["has_id"] = True
+        return self._blank._replace(boards=boards, sets=sets, summaries=np.empty_like(self._blank.summaries))
+
+    def clone(self) -> Self:
+        return type(self)(self.settings, self._memory.copy(), self._mover, self._blank)
+
+    def num_players(self) -> int:
+        return 1
+
+    def _play(self, action: int) -> int:
+        return _PLAY.call(self._blank.setup, self._blank.lookups, self._memory, action)
+
+    def _allowed(self) -> list[int]:
+        actions = np.empty(self.settings.action_count, np.int64)
+        return actions[: _LIST_ALLOWED.call(self._blank.setup, self._blank.lookups, self._memory, actions)].tolist()
+
+    def returns(self) -> list[float]:
+        boards = self._boards
+        is_lost = self._mover == TERMINAL and not boards["won"].item()
+        return [float(-self.settings.rows - 1 if is_lost else -boards["played"].item())]
+
+    def _rows(self) -> tuple[list[list[int]], list[int]]:
+        """The rows played, and the row in progress."""
+        board = self._boards[0]
+        *played, row = board["guesses"][: board["played"] + 1, : self.settings.pegs].tolist()
+        return played, row[: board["placed"]]
+
+    def history(self) -> list[int]:
+        played, row = self._rows()
+        if self.settings.action_mode == "row":
+            return [int(guess @ self.settings.rules.place_values) for guess in played]
+        return [peg for guess in (*played, row) for peg in guess]
+
+    def observation(self, seat: int | None = None) -> np.ndarray:
+        return self.view(seat).observations[0]
+
+    def information_state_string(self, seat: int | None = None) -> str:
+        self._seat(seat)
+        return past_text(self.settings.rules, self._boards[0])
+
+    def view(self, seat: int | None = None) -> CodeBreakerView:
+        self._seat(seat)
+        return CodeBreakerView(self.settings, self._known(), _ONLY_GAME, self._episode_ids())
+
+    def position(self, seat: int | None = None) -> Position:
+        batch = CodeBreakerBatch(self.settings, 1)
+        batch.boards[:], batch.hidden[:] = self._boards, self._hidden
+        return batch.position(0 if seat is None else self._seat(seat), reveal=seat is None)
+
+    def records(self, agents: Sequence[str]) -> list[dict[str, Any]]:
+        return [record_of(self.position(), *self._names(agents))]
+
+
+@lru_cache(maxsize=64)
+def _players_settings(settings: CodeBreakerSettings) -> CodeBreakerSettings:
+    """Once the secret is dealt, the list that it came from has no further use."""
+    return open_settings(settings.replace(secrets=None))
+
+
+@lru_cache(maxsize=8)
+def _blank_of(settings: CodeBreakerSettings) -> Known:
+    """The arrays of a batch of one game, whose setup and lookups all states with these settings share."""
+    return CodeBreakerBatch(settings, 1).known
+
+
+def _memory_of(known: Known, game: int, hidden: np.ndarray) -> np.ndarray:
+    memory = np.concatenate(
+        [part.ravel().view(np.uint8) for part in (known.boards[game, None], hidden, known.sets[game])]
+    )
+    memory[: BOARD.itemsize].view(BOARD)["summarized"] = False  # a state keeps no summary
+    return memory

@@ -1,0 +1,195 @@
+"""A game as an object that can be copied, played on and drawn anew from a seat's belief. Each game supplies its own."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import cache, lru_cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from cluegym.envs.agent import View, as_action
+from cluegym.envs.batch import refusal
+from cluegym.envs.catalog import game_named, settings_for
+from cluegym.envs.display.rendering import draw_position
+from cluegym.envs.episodes import EpisodeIds
+from cluegym.envs.errors import IllegalActionError, InputError, brief, whole_number
+from cluegym.envs.settings import Settings
+
+TERMINAL = -4
+"""What `current_player` gives once the game is over. It is OpenSpiel's number for that."""
+REFUSED = -2
+"""What a game's `_play` gives for an action that it does not allow."""
+FORFEIT = -2
+"""What it takes in place of an action, to end the game against the seat to move."""
+
+_ONLY_FOR_ENVS = {
+    "on_illegal": "an illegal action always raises an error",
+    "illegal_penalty": "an illegal action always raises an error",
+    "shaping": "its returns are the game's own",
+    "shaping_scale": "its returns are the game's own",
+    "seat": "the caller moves for every seat",
+    "opponents": "the caller moves for every seat",
+    "render_mode": "printing it shows the game",
+}
+
+
+class State(ABC):
+    """One game with every seat open and chance already dealt. Make one with `new_state`.
+
+    The methods take OpenSpiel's names, with the env's actions and rewards. Where a method's `seat` is left out, it is
+    the seat to move.
+    """
+
+    __slots__ = ("_episodes", "_memory", "_mover", "settings")
+
+    _STRUCTS: ClassVar[tuple[np.dtype, ...]]
+    """What `_memory` is made of."""
+
+    def __init__(self, settings: Any, memory: np.ndarray, mover: int) -> None:
+        """`memory` is the whole game as one array of bytes, since that is the fastest thing to copy and to pass."""
+        self.settings, self._memory, self._mover = settings, memory, mover
+        self._episodes: EpisodeIds | None = None
+
+    @classmethod
+    @abstractmethod
+    def deal(cls, settings: Any, seed: int | None) -> Self:
+        """The game that an env with these settings deals for this seed."""
+
+    @abstractmethod
+    def num_players(self) -> int: ...
+
+    def current_player(self) -> int:
+        return self._mover
+
+    def is_terminal(self) -> bool:
+        return self._mover == TERMINAL
+
+    def legal_actions(self, seat: int | None = None) -> list[int]:
+        """The actions that the mask allows, ascending. There are none out of turn, and none once the game is over."""
+        if self._mover == TERMINAL or (seat is not None and self._seat(seat) != self._mover):
+            return []
+        return self._allowed()
+
+    def apply_action(self, action: int) -> None:
+        """Plays the action of the seat to move. An illegal one raises an error and changes nothing."""
+        if type(action) is not int:
+            action = int(action) if type(action) is np.int64 else as_action(action)
+        if self._mover == TERMINAL:
+            raise IllegalActionError("The game is over, so no action is legal.")
+        mover = self._play(action) if 0 <= action < self.settings.action_count else REFUSED
+        if mover == REFUSED:
+            raise refusal(self.settings, action)
+        self._mover = mover
+
+    def forfeit(self) -> None:
+        """Ends the game against the seat to move, as a masked action does in an env."""
+        if self._mover == TERMINAL:
+            raise IllegalActionError("The game is over, so nobody can forfeit it.")
+        self._mover = self._play(FORFEIT)
+
+    @abstractmethod
+    def returns(self) -> list[float]:
+        """Each seat's rewards so far, added up."""
+
+    @abstractmethod
+    def history(self) -> list[int]:
+        """Every action so far, whoever could see it."""
+
+    def clone(self) -> Self:
+        return type(self)(self.settings, self._memory.copy(), self._mover)
+
+    def action_to_string(self, action: int) -> str:
+        if not 0 <= (action := as_action(action)) < self.settings.action_count:
+            raise refusal(self.settings, action)
+        return str(self.settings.describe_action(action))
+
+    @abstractmethod
+    def observation(self, seat: int | None = None) -> np.ndarray:
+        """What the env would show this seat."""
+
+    @abstractmethod
+    def information_state_string(self, seat: int | None = None) -> str:
+        """All that the seat has seen and done, in order, with a line for each event."""
+
+    @abstractmethod
+    def view(self, seat: int | None = None) -> View:
+        """What an `Agent` is handed: `agent.act(state.view())[0]` is its action. To it, a clone is a new episode."""
+
+    @abstractmethod
+    def position(self, seat: int | None = None) -> Any:
+        """The game as plain values, as this seat knows it. Without a seat, nothing is hidden."""
+
+    @abstractmethod
+    def records(self, agents: Sequence[str]) -> list[dict[str, Any]]:
+        """The game as a record file holds it, with these names for the seats. A match has a record for each game."""
+
+    @abstractmethod
+    def _play(self, action: int) -> int:
+        """Plays an action of the space, or `FORFEIT`, in a live game. Returns the mover, `TERMINAL` or `REFUSED`."""
+
+    @abstractmethod
+    def _allowed(self) -> list[int]:
+        """The legal actions in a live game."""
+
+    def _seat(self, seat: int | None) -> int:
+        if type(seat) is int and 0 <= seat < self.num_players():
+            return seat
+        if seat is not None:
+            return whole_number("seat", seat, 0, self.num_players() - 1)
+        if self._mover == TERMINAL and self.num_players() > 1:
+            raise InputError("The game is over and no seat is to move, so name a seat.")
+        return max(self._mover, 0)
+
+    def _episode_ids(self) -> EpisodeIds:
+        if self._episodes is None:
+            self._episodes = EpisodeIds(1, self.num_players())
+        return self._episodes
+
+    def _names(self, agents: Sequence[str]) -> list[str]:
+        if isinstance(agents, str) or len(agents) != self.num_players():
+            raise InputError(f"Give a list with one name for each of {self.num_players()} seats, not {brief(agents)}.")
+        return list(agents)
+
+    def __str__(self) -> str:
+        return str(draw_position(self.settings.game, self.position(), "ansi"))
+
+    def __copy__(self) -> Self:
+        return self.clone()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (type(self), _mark_of(type(self)), self.settings, self._memory.tobytes(), self._mover)
+
+
+def new_state(env: str, seed: int | None = None, **arguments: Any) -> State:
+    """A new game of an env, such as "easy" or "Davinci-v0": the one that `reset(seed=seed)` deals."""
+    for name in arguments.keys() & _ONLY_FOR_ENVS.keys():
+        raise InputError(f"A state takes no {name!r}, since {_ONLY_FOR_ENVS[name]}.")
+    settings = settings_for(env, arguments)
+    return state_class(settings.game).deal(settings, None if seed is None else whole_number("seed", seed, 0))
+
+
+@cache
+def state_class(game: str) -> type[State]:
+    return game_named(game).load("envs.{game}.state:{Game}State")
+
+
+@lru_cache(maxsize=64)
+def open_settings(settings: Settings) -> Any:
+    """An env's settings without those that mean nothing to a state."""
+    return settings.replace(**{each.name: each.default for each in fields(settings) if each.name in _ONLY_FOR_ENVS})
+
+
+@cache
+def _mark_of(kind: type[State]) -> int:
+    return zlib.crc32(repr([struct.descr for struct in kind._STRUCTS]).encode())
+
+
+def _unpickled(kind: type[State], mark: int, settings: Settings, memory: bytes, mover: int) -> State:
+    if mark != _mark_of(kind):  # compiled code would misread the bytes
+        raise InputError("This state was pickled by another version of cluegym. Keep games as records instead.")
+    return kind(settings, np.frombuffer(memory, np.uint8).copy(), mover)
