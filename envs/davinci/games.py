@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.agent import Agent, ask, refused_move
+from cluegym.envs.agent import Agent, FunctionAgent, GameFault, agent_error, ask, call, refused_move
 from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.davinci.core import kernels
 from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, STANDING
@@ -15,7 +15,7 @@ from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
 from cluegym.envs.davinci.seating import NOBODY, Player, Seating, player_of
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.view import DavinciView, thread_grain
+from cluegym.envs.davinci.view import DavinciView, observe, thread_grain
 from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.machinery.direct import Direct
@@ -236,14 +236,24 @@ class DavinciGames:
         self, players: Sequence[Player | None], mover: int, name_game: GameNamer, masked: np.ndarray | None = None
     ) -> int:
         """Plays on from `mover` until the game ends or a seat with no player is to move. Returns that or `ENDED`."""
-        games = self.all_games
         while mover >= 0 and (player := players[mover]):
-            actions = ask(player.agent, self.trusted_view(games, player.settings), name_game)
-            action = actions.item()
+            action = self._ask_alone(player, name_game)
             mover = self.advance_alone(action, True) if action >= 0 and player.settings.mask == "legal" else REFUSED
             if mover == REFUSED:
-                mover = self.advance_alone(self._judged(player, games, actions, name_game, masked).item(), True)
+                actions = self._judged(player, self.all_games, np.array([action]), name_game, masked)
+                mover = self.advance_alone(actions.item(), True)
         return mover
+
+    def _ask_alone(self, player: Player, name_game: GameNamer) -> int:
+        agent = player.agent
+        if type(agent) is not FunctionAgent:
+            return ask(agent, self.trusted_view(self.all_games, player.settings), name_game).item()
+        # A plain function is handed no view, so none is made.
+        observations, masks = observe(player.settings, self.states, self._mover)
+        try:
+            return call(agent.function, observations[0], masks[0])
+        except GameFault as fault:
+            raise agent_error(agent, fault.what, name_game(0)) from fault.__cause__
 
     def _ask(self, player: Player, games: np.ndarray, name_game: GameNamer, masked: np.ndarray | None) -> np.ndarray:
         view = self.trusted_view(games, player.settings)
