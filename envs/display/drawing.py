@@ -1,11 +1,11 @@
 """What the pictures of both games share: the colors, and a canvas with smooth edges."""
 
-import unicodedata
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
+
+from cluegym.envs.display.fonts import font_at, runs_of
 
 FELT, PANEL, HOLLOW, LIT = "#1d5450", "#266560", "#174541", "#347c75"
 PAPER, MUTED, INK, GOLD, SAND = "#fbf8f0", "#a9cdc7", "#1b1d22", "#f6c453", "#c4b79b"
@@ -57,26 +57,33 @@ def _box_mask(width: int, height: int, radius: int) -> Image.Image:
     return large.reduce(_OVERSAMPLING)
 
 
-@lru_cache(maxsize=32)
-def _font(size: int) -> Any:
-    return ImageFont.load_default(size)
+def wrapped(text: str, size: float, room: float) -> list[str]:
+    """The text in as many lines as it needs. A name is never cut short, since two might then read alike."""
+    lines = [""]
+    for letter in text:
+        if lines[-1] and _length(lines[-1] + letter, round(size * _OVERSAMPLING)) > room * _OVERSAMPLING:
+            lines.append("")
+        lines[-1] += letter
+    return lines
+
+
+@lru_cache(maxsize=4096)
+def _length(text: str, size: int) -> float:
+    return sum(font_at(file, size).getlength(run) for file, run in runs_of(text))
 
 
 @lru_cache(maxsize=1024)
 def _text_mask(text: str, size: int, bold: bool, room: int) -> Image.Image:
     size *= _OVERSAMPLING
-    font, stroke = _font(size), max(1, round(size / (36 if bold else 120)))
-    shown = text = _plain_letters(text[:200])
-    while text and font.getlength(shown) > room * _OVERSAMPLING:
+    stroke = max(1, round(size / (36 if bold else 120)))
+    shown = text = text[:200]
+    while text and _length(shown, size) > room * _OVERSAMPLING:
         text = text[:-1]
         shown = text + "..."
-    large = Image.new("L", (round(font.getlength(shown)) + 4 * stroke, round(1.6 * size)))
-    baseline = large.height / 2 + 0.35 * size  # centers a capital
-    ImageDraw.Draw(large).text((2 * stroke, baseline), shown, 255, font, "ls", stroke_width=stroke, stroke_fill=255)
+    large = Image.new("L", (round(_length(shown, size)) + 4 * stroke, round(1.6 * size)))
+    left, baseline = 2.0 * stroke, large.height / 2 + 0.35 * size  # centers a capital
+    for file, run in runs_of(shown):
+        font = font_at(file, size)
+        ImageDraw.Draw(large).text((left, baseline), run, 255, font, "ls", stroke_width=stroke, stroke_fill=255)
+        left += font.getlength(run)
     return large.reduce(_OVERSAMPLING)
-
-
-def _plain_letters(text: str) -> str:
-    """Pillow's own font has little beyond ASCII, so accents are dropped and other letters become question marks."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return "".join(letter if " " <= letter <= "~" else "?" for letter in letters)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.rules import Rules
-from cluegym.envs.display.drawing import GOLD, HOLLOW, INK, LIT, MUTED, PANEL, PAPER, SAND, Canvas
+from cluegym.envs.display.drawing import GOLD, HOLLOW, INK, LIT, MUTED, PANEL, PAPER, SAND, Canvas, wrapped
 
 PEG_PAINTS = (
     *(("#d93a3a", PAPER), ("#f7d84a", INK), ("#2f6fe0", PAPER), ("#f79433", INK)),
@@ -17,21 +17,26 @@ PEG_PAINTS = (
 """For each of `COLOR_NAMES`, the peg's paint and that of its letters."""
 
 _MARGIN, _HEADER, _FOOTER, _GAP = 20, 60, 68, 14
-_ROW, _SLOT, _NUMBER, _PIN = 46, 42, 34, 14
+_ROW, _SLOT, _NUMBER, _PIN, _NAME_LINE = 46, 42, 34, 14, 20
 
 
 def board_picture(position: Position, player: str | None = None, scale: int = 1) -> np.ndarray:
-    """uint8 of shape (height, width, 3). The size depends on the rules alone, so frames make a video."""
+    """uint8 of shape (height, width, 3). The size depends on the rules and the name alone, so frames make a video."""
     rules = position.rules
     columns = math.ceil(rules.rows / (10 if rules.rows <= 20 else 20))
     depth = math.ceil(rules.rows / columns)
     row_width = max(280, _NUMBER + rules.pegs * _SLOT + _tray_width(rules) + 18)
-    width, bottom = 2 * _MARGIN + columns * (row_width + _GAP) - _GAP, _HEADER + depth * _ROW
+    width = 2 * _MARGIN + columns * (row_width + _GAP) - _GAP
+    name = wrapped(player, 14, width - 2 * _MARGIN) if player else []
+    header = _HEADER + len(name) * _NAME_LINE
+    bottom = header + depth * _ROW
     canvas = Canvas(width, bottom + _FOOTER, scale)
-    canvas.text(_MARGIN, 32, player or "Code Breaker", 20, PAPER, bold=True, room=width - 2 * _MARGIN - 130)
+    canvas.text(_MARGIN, 32, "Code Breaker", 20, PAPER, bold=True)
+    for line, text in enumerate(name):
+        canvas.text(_MARGIN, _HEADER - 2 + line * _NAME_LINE, text, 14, PAPER)
     canvas.text(width - _MARGIN, 33, _status(position), 15, GOLD if position.over else MUTED, align=1)
     for row in range(rules.rows):
-        left, top = _MARGIN + row // depth * (row_width + _GAP), _HEADER + row % depth * _ROW
+        left, top = _MARGIN + row // depth * (row_width + _GAP), header + row % depth * _ROW
         _row(canvas, position, row, left, top, row_width)
     _secret(canvas, position, _MARGIN, bottom + 30)
     return canvas.pixels()

@@ -1,5 +1,6 @@
 """A Davinci position as a picture."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,24 +8,31 @@ import numpy as np
 from cluegym.envs.davinci.display.position import Position, Tile
 from cluegym.envs.davinci.display.text import move_text, status_text
 from cluegym.envs.davinci.rules import COLOR_NAMES, DASH, MATCH_GAMES
-from cluegym.envs.display.drawing import GOLD, INK, LIT, MUTED, PANEL, PAPER, Canvas
+from cluegym.envs.display.drawing import GOLD, INK, LIT, MUTED, PANEL, PAPER, Canvas, wrapped
 
-_WIDTH, _MARGIN, _HEADER, _SEAT, _FOOTER = 720, 20, 60, 124, 62
+_WIDTH, _MARGIN, _HEADER, _SEAT, _FOOTER, _NAME_LINE = 720, 20, 60, 124, 62, 20
 _ROW_LEFT, _ROW_ROOM, _PITCH, _TILE_HEIGHT = 146, 474, 52, 66
 _PAINTS = {"black": (INK, "#060709", PAPER, "#555a66"), "white": (PAPER, "#c9c1ac", INK, "#c9c1ac")}
 """A tile's face, its edge, its value, and the mark on its back."""
 
 
-def board_picture(position: Position, names: Sequence[str] | None = None, scale: int = 1) -> np.ndarray:
-    """uint8 of shape (height, width, 3). The size depends on the players alone, so frames make a video."""
-    bottom = _HEADER + position.players * _SEAT
+def board_picture(
+    position: Position, names: Sequence[str] | None = None, scale: int = 1, status: str | None = None
+) -> np.ndarray:
+    """uint8 of shape (height, width, 3). The size depends on the players and their names alone, so frames make a video.
+
+    `status` replaces the line that says who is to move or has won.
+    """
+    labels = [wrapped(name, 14, _WIDTH - 2 * _MARGIN - 32) for name in names] if names else [[]] * position.players
+    tops = list(itertools.accumulate((_SEAT + len(label) * _NAME_LINE for label in labels), initial=_HEADER))
+    bottom = tops[-1]
     canvas = Canvas(_WIDTH, bottom + _FOOTER, scale)
     title = f"Davinci Code, game {position.game_number + 1} of {MATCH_GAMES}" if position.match else "Davinci Code"
     canvas.text(_MARGIN, 32, title, 20, PAPER, bold=True)
     _pool(canvas, position)
     for seat in range(position.players):
-        _seat(canvas, position, seat, names[seat] if names else None, _HEADER + seat * _SEAT)
-    canvas.text(_MARGIN, bottom + 14, status_text(position), 16, GOLD if position.over else PAPER)
+        _seat(canvas, position, seat, labels[seat], tops[seat])
+    canvas.text(_MARGIN, bottom + 14, status or status_text(position), 16, GOLD if position.over else PAPER)
     if position.moves:
         canvas.text(_MARGIN, bottom + 38, _last_move(position), 13, MUTED, room=570)
     canvas.box(_WIDTH - 90, bottom + 5, 14, 18, 4, GOLD)
@@ -49,14 +57,17 @@ def _pool(canvas: Canvas, position: Position) -> None:
         canvas.text(left + 17, 32, str(count), 14, ink, align=0.5, bold=True)
 
 
-def _seat(canvas: Canvas, position: Position, seat: int, name: str | None, top: int) -> None:
-    width, is_mover = _WIDTH - 2 * _MARGIN, seat == position.mover
+def _seat(canvas: Canvas, position: Position, seat: int, name: list[str], top: int) -> None:
+    """`name` is in lines."""
+    width, height, is_mover = _WIDTH - 2 * _MARGIN, _SEAT + len(name) * _NAME_LINE, seat == position.mover
     if seat in position.winners:
-        canvas.box(_MARGIN - 2, top - 2, width + 4, _SEAT - 4, 16, GOLD)
-    canvas.box(_MARGIN, top, width, _SEAT - 8, 14, LIT if is_mover else PANEL)
+        canvas.box(_MARGIN - 2, top - 2, width + 4, height - 4, 16, GOLD)
+    canvas.box(_MARGIN, top, width, height - 8, 14, LIT if is_mover else PANEL)
+    for part in name:
+        canvas.text(_MARGIN + 16, top + 15, part, 14, PAPER)
+        top += _NAME_LINE
     points = position.match_points[seat]
-    notes = [name] if name else []
-    notes.append(f"{points} point{'' if points == 1 else 's'}{', out' if position.out[seat] else ''}")
+    notes = [f"{points} point{'' if points == 1 else 's'}{', out' if position.out[seat] else ''}"]
     if seat == position.viewer:
         notes.append("this seat's view")
     y = top + 56 - 10 * len(notes)

@@ -1,6 +1,8 @@
 import copy
+from pathlib import Path
 
 import gymnasium
+import matplotlib
 import numpy as np
 import pytest
 from gymnasium.wrappers import RecordVideo
@@ -8,9 +10,11 @@ from pettingzoo.test import render_test
 from PIL import ImageColor
 
 import cluegym
-from cluegym.envs import davinci_v0, drawing, window
+from cluegym.envs import davinci_v0
 from cluegym.envs.catalog import ENVS
-from cluegym.envs.codebreaker.display.picture import PEG_PAINTS
+from cluegym.envs.codebreaker.display.picture import PEG_PAINTS, board_picture
+from cluegym.envs.davinci.display.picture import board_picture as davinci_picture
+from cluegym.envs.display import drawing, fonts, window
 
 
 def play(env, name="consistent"):
@@ -56,6 +60,28 @@ def test_every_peg_carries_its_two_letters(monkeypatch):
     assert all((frame == ImageColor.getrgb(paint)).all(2).any() for paint, _ in PEG_PAINTS[:7])
 
 
+def named_picture(env_id, name):
+    env = gymnasium.make(env_id)
+    env.reset(seed=0)
+    if env_id.startswith("Davinci"):
+        return davinci_picture(env.unwrapped.batch.games.position(0), [name, "greedy"]).tobytes()
+    return board_picture(env.unwrapped.batch.position(0), name).tobytes()
+
+
+@pytest.mark.parametrize("env_id", ["CodeBreaker-Easy-v0", "Davinci-v0"])
+def test_names_that_differ_anywhere_are_drawn_apart(env_id):
+    names = [f"runs/{'a-long-sweep/' * 6}gamma={gamma}/{'seed-0/' * 9}best.safetensors" for gamma in (0.8, 0.9)]
+    names += ["한국", "민수", "中文", "模型", "rené", "rene"]
+    assert len({named_picture(env_id, name) for name in names}) == len(names)
+
+
+def test_a_letter_comes_from_a_system_font_or_else_is_spelled_by_its_number(monkeypatch):
+    dejavu = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))  # it has no Korean
+    monkeypatch.setattr(fonts, "_font_files", lambda letter: ["missing.ttf", dejavu])
+    monkeypatch.setattr(fonts, "_drawable", fonts._drawable.__wrapped__)
+    assert fonts.runs_of("a Жe\u0301 한") == [(None, "a "), (dejavu, "Жé"), (None, " <D55C>")]
+
+
 def pools():
     """Two that give seat 1 other tiles of the same colors, and seat 0 the same ones."""
     pool = [f"{color}{value}" for color in "BW" for value in range(12)]
@@ -94,7 +120,7 @@ def test_a_batch_gives_a_frame_for_each_game():
 @pytest.mark.parametrize("env_id", ["CodeBreaker-Easy-v0", "Davinci-v0"])
 def test_human_mode_shows_each_step_by_itself(env_id, monkeypatch):
     shown = []
-    monkeypatch.setattr(window.Window, "show", lambda _, draw: shown.append(draw("rgb_array")))
+    monkeypatch.setattr(window.Window, "show", lambda _, draw, seconds: shown.append(draw("rgb_array")))
     env = gymnasium.make(env_id, render_mode="rgb_array")
     frames = [env.render() for _ in play(env)]
     list(play(copy.deepcopy(gymnasium.make(env_id, render_mode="human"))))
