@@ -30,7 +30,7 @@ def replay_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="From `evaluate --record`, or saved from the page.")],
     port: Port = None,
     no_browser: NoBrowser = False,
-    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Save one game as a GIF, with no page.")] = None,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Save one game or match as a GIF.")] = None,
     line: Annotated[
         int | None, typer.Option(parser=whole, metavar="N", help="The line of the GIF's game. By default the first.")
     ] = None,

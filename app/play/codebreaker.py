@@ -18,7 +18,8 @@ from cluegym.envs.codebreaker.rules import COLOR_NAMES, Rules, plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError, whole_number
 from cluegym.play.game_page import GamePage
-from cluegym.play.live_game import LiveGame, chosen_action, likeliest_moves
+from cluegym.play.live_game import LiveGame, chosen_action
+from cluegym.play.steps import Step
 from cluegym.play.summary import Summary, shown_name
 
 
@@ -34,12 +35,10 @@ class LiveCodeBreaker(LiveGame):
         return None if not self.batch.boards["live"][0] else "agent" if self.agent else "person"
 
     def board(self) -> dict[str, Any]:
-        return _board_of(self.batch.position(0)) | {"likeliest": self._likeliest()}
+        return _board_of(Step(self.batch.position(0))) | {"likeliest": self._next_pegs()}
 
-    def _likeliest(self) -> list[dict[str, Any]] | None:
-        if not self.agent or not self.waits_for:
-            return None
-        return likeliest_moves(self.agent, self.batch.view(self.batch.all_games), self._move_of)
+    def _next_pegs(self) -> list[dict[str, Any]] | None:
+        return self._likeliest(self.batch.view(self.batch.all_games), self._move_of) if self.waits_for else None
 
     def _move_of(self, action: int) -> dict[str, Any]:
         rules = self.settings.rules
@@ -52,7 +51,7 @@ class LiveCodeBreaker(LiveGame):
     def _advance(self) -> None:
         """A network moves one action at a time, so that each shows its probabilities. Others play a whole row."""
         assert self.agent is not None
-        games, is_network = self.batch.all_games, self._likeliest() is not None
+        games, is_network = self.batch.all_games, self._next_pegs() is not None
         while True:
             self.batch.play(games, np.array([chosen_action(self.agent, self.batch.view(games))]))
             if is_network or not self.batch.boards["placed"][0] or not self.waits_for:
@@ -60,14 +59,16 @@ class LiveCodeBreaker(LiveGame):
 
     def _hint(self) -> dict[str, Any]:
         position = self.batch.position(0)
-        return {"agent": "best", "move": {"guess": _best_after(position, len(position.guesses))}}
+        row, could_win = _best_after(position, len(position.guesses))
+        return {"agent": "best", "move": {"guess": row}, "could_win": could_win}
 
     def _records(self) -> list[dict[str, Any]]:
         return [record_of(self.batch.position(0), self.names[0])]
 
 
-def _board_of(position: Position) -> dict[str, Any]:
+def _board_of(step: Step) -> dict[str, Any]:
     """The position for the page, with the odds that follow from its clues."""
+    position: Position = step.position
     rules, secrets, rows = position.rules, position.rules.secrets, []
     for guess, (exact, misplaced) in zip(position.guesses, position.clues, strict=True):
         clues = rules.clues([rules.colors if peg is None else peg for peg in guess], secrets)
@@ -75,12 +76,13 @@ def _board_of(position: Position) -> dict[str, Any]:
         rows.append({"guess": guess, "exact": exact, "misplaced": misplaced, "secrets_left": len(secrets)})
     return {
         "rules": asdict(rules),
+        "level": next((level for level, size in LEVELS.items() if size == asdict(rules)), None),
         "colors": [
             {"name": COLOR_NAMES[color], "letters": rules.peg_text(color), "paint": paint, "ink": ink}
             for color, (paint, ink) in enumerate(PEG_PAINTS[: rules.colors])
         ],
         "rows": rows,
-        **{name: getattr(position, name) for name in ("row", "over", "won", "secret")},
+        **{name: getattr(position, name) for name in ("row", "over", "won", "forfeited", "secret")},
         "secrets_left": len(secrets),
         "odds": [(np.bincount(slot, minlength=rules.colors) / len(secrets)).tolist() for slot in secrets.T],
     }
@@ -90,17 +92,19 @@ def _review(position: Position, row: int) -> dict[str, Any]:
     """What `best` would have played in place of one row of a finished game, counted from 0."""
     if not position.guesses:
         raise InputError("This game has no rows of pegs.")
-    return {"guess": _best_after(position, whole_number("The row", row, 0, len(position.guesses) - 1))}
+    return {"guess": _best_after(position, whole_number("The row", row, 0, len(position.guesses) - 1))[0]}
 
 
-def _best_after(position: Position, played: int) -> list[int | None] | None:
+def _best_after(position: Position, played: int) -> tuple[list[int | None] | None, bool]:
+    """The row that `best` would play, and whether it could be the secret."""
     rows = zip(position.guesses[:played], position.clues, strict=False)
     return _best_row(position.rules, tuple((tuple(guess), *clue) for guess, clue in rows))
 
 
 @lru_cache(maxsize=1024)
-def _best_row(rules: Rules, rows: tuple[Any, ...]) -> list[int | None] | None:
-    return hint("classic", rows, options=asdict(rules)).row
+def _best_row(rules: Rules, rows: tuple[Any, ...]) -> tuple[list[int | None] | None, bool]:
+    found = hint("classic", rows, options=asdict(rules))
+    return found.row, found.row in found.secrets.tolist()
 
 
 def _own_variant(settings: CodeBreakerSettings) -> tuple[str, CodeBreakerSettings] | None:
@@ -116,9 +120,9 @@ def _replay(record: Mapping[str, Any], seat: int | None) -> list[Position]:
 
 
 def _summary_of(record: Mapping[str, Any], last: Position | None) -> Summary:
-    won = last.won if last else record["won"]
-    names = [shown_name(record.get("agent"))]
-    return Summary("codebreaker", names, 0 if won else None, not last or last.over, [len(record["moves"])])
+    won, forfeited = (last.won, last.forfeited) if last else (record["won"], record.get("forfeited"))
+    names, rows = [shown_name(record.get("agent"))], [len(record["moves"])]
+    return Summary("codebreaker", names, [0] if won else [], not last or last.over, rows, 0 if forfeited else None)
 
 
 PAGE = GamePage(
@@ -127,8 +131,8 @@ PAGE = GamePage(
     live_game=LiveCodeBreaker,
     replay=_replay,
     summary_of=_summary_of,
-    badness=lambda summary, seat: (summary.winner is None, summary.scores[0]),
+    badness=lambda summary, seat: (not summary.winners, summary.scores[0]),
     board_of=_board_of,
-    picture=lambda position, names: board_picture(position, names[0]),
+    picture=lambda step, names: board_picture(step.position, names[0]),
     review=_review,
 )

@@ -1,18 +1,19 @@
 """Davinci Code on the page. Moves are sent in the form that records use, except that a draw names only a color."""
 
 import itertools
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from cluegym.agents import built_in_names
+from cluegym.agents.davinci.search import SearchAgent
+from cluegym.agents.davinci.search_odds import search_odds
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.davinci.display.picture import board_picture
 from cluegym.envs.davinci.display.position import Position
-from cluegym.envs.davinci.display.text import TASKS
+from cluegym.envs.davinci.display.text import TASKS, status_text
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.moves import action_of, move_of
 from cluegym.envs.davinci.record import records, replay
@@ -28,7 +29,8 @@ from cluegym.envs.davinci.rules import (
 from cluegym.envs.davinci.view import DavinciView
 from cluegym.envs.errors import InputError
 from cluegym.play.game_page import GamePage
-from cluegym.play.live_game import LiveGame, chosen_action, likeliest_moves
+from cluegym.play.live_game import LiveGame, chosen_action
+from cluegym.play.steps import Step
 from cluegym.play.summary import Summary, shown_name
 
 _REASONS = {
@@ -47,7 +49,7 @@ class LiveDavinci(LiveGame):
         self._games_left_behind = 0
 
     @property
-    def _mover(self) -> int:
+    def mover(self) -> int:
         return int(self.games.movers[0])
 
     @property
@@ -58,20 +60,20 @@ class LiveDavinci(LiveGame):
     def waits_for(self) -> str | None:
         if self.games.states["number"][0] > self._games_left_behind:
             return "next_game"
-        return None if not self.games.live[0] else "agent" if self.agents[self._mover] else "person"
+        return None if not self.games.live[0] else "agent" if self.agents[self.mover] else "person"
 
     def board(self) -> dict[str, Any]:
-        if self.waits_for == "next_game":
-            finished = self._records()[self._games_left_behind]
-            match = {"match": True, "game_number": finished["number"], "match_points": self.games.points[0].tolist()}
-            return _board_of(replay(finished)[-1]) | match
-        if self.waits_for is None:
-            return _board_of(self.games.position(0))
-        board = _board_of(self.games.position(0, self.viewer))
-        board["odds"] = self._odds()
-        if self._mover == self.viewer:
+        number = self._games_left_behind if self.settings.match else None
+        played = self._records() if self.settings.match else []
+        finished = [_summary_of(record, None) for record in played[: self._games_left_behind + 1]]
+        finished = [summary for summary in finished if summary.over]
+        if self.waits_for in ("next_game", None):
+            last = replay(played[self._games_left_behind])[-1] if played else self.games.position(0)
+            return _board_of(Step(last, number, finished))
+        board = _board_of(Step(self.games.position(0, self.viewer), number, finished)) | {"odds": self._odds()}
+        if self.mover == self.viewer:
             if agent := self.agents[self.viewer]:
-                board["likeliest"] = likeliest_moves(agent, self._view_for(agent), self._move_of)
+                board["likeliest"] = self._likeliest(self._view_for(agent), self._move_of)
             else:
                 board["allowed"] = [self._move_of(action) for action in self._allowed()]
         return board
@@ -114,7 +116,7 @@ class LiveDavinci(LiveGame):
             self._skip_forced()
 
     def _move_agent(self) -> None:
-        agent = self.agents[self._mover]
+        agent = self.agents[self.mover]
         assert agent is not None
         is_forced = self._phase in (OPENING_PLACE, PLACE) and len(self._allowed()) == 1  # as in training, not asked
         self.games.play([0], [self._allowed()[0] if is_forced else chosen_action(agent, self._view_for(agent))])
@@ -125,33 +127,85 @@ class LiveDavinci(LiveGame):
         Another seat's clue tile always takes a step of its own, or the count of steps would betray its dashes.
         """
         while self._phase in (OPENING_PLACE, PLACE):
-            if self._mover == self.viewer and len(allowed := self._allowed()) == 1:
+            if self.mover == self.viewer and len(allowed := self._allowed()) == 1:
                 self.games.play([0], allowed)
-            elif self._mover != self.viewer and self._phase == OPENING_PLACE:
+            elif self.mover != self.viewer and self._phase == OPENING_PLACE:
                 self._move_agent()
             else:
                 return
 
     def _hint(self) -> dict[str, Any]:
-        name = built_in_names("davinci")[-1]
-        agent = self.agent_named(name)
-        return {"agent": name, "move": self._move_of(chosen_action(agent, self._view_for(agent)))}
+        agent = SearchAgent()
+        view = self._view_for(agent)
+        action = chosen_action(agent, view)
+        hint: dict[str, Any] = {"agent": agent.name, "move": self._move_of(action)}
+        return hint | {"own_odds": search_odds(view)[action]} if "target" in hint["move"] else hint
 
     def _records(self) -> list[dict[str, Any]]:
         return records(self.games, 0, self.names)
 
 
-def _board_of(position: Position) -> dict[str, Any]:
-    return asdict(position) | {"task": TASKS.get(position.phase), "over": position.over, "match_games": MATCH_GAMES}
+def _position_of(step: Step) -> Position:
+    """A record holds one game alone. This puts it back into its match."""
+    if step.number is None:
+        return step.position
+    earlier = [game.scores for game in step.finished if game.number != step.number]
+    totals = _match_of(step.finished).scores if step.position.over else _totals([*earlier, step.position.points])
+    return replace(step.position, match=True, game_number=step.number, match_points=totals)
+
+
+def _match_winners(step: Step) -> list[int]:
+    return _match_of(step.finished).winners if step.number is not None and step.position.over else []
+
+
+def _board_of(step: Step) -> dict[str, Any]:
+    position = _position_of(step)
+    match = {
+        "match_games": MATCH_GAMES,
+        "finished_games": [game.to_dict() for game in step.finished],
+        "match_winners": _match_winners(step),
+    }
+    return asdict(position) | match | {"task": TASKS.get(position.phase), "over": position.over}
+
+
+def _picture(step: Step, names: list[str]) -> np.ndarray:
+    position, winners = _position_of(step), _match_winners(step)
+    if not (position.match and position.over) or position.forfeiter is not None:
+        return board_picture(position, names)
+    status = f"{status_text(position)} game {position.game_number + 1}"
+    if winners:
+        position = replace(position, winners=winners)
+        status += f". {status_text(position)} the match"
+    return board_picture(position, names, status=status)
 
 
 def _summary_of(record: Mapping[str, Any], last: Position | None) -> Summary:
     points = last.points if last else [int(each) for each in record["points"]]
-    winner = next(iter(last.winners), None) if last else record["winner"]
+    seats, forfeiter = range(len(points)), last.forfeiter if last else record.get("forfeiter")
+    if last:
+        winners = last.winners
+    else:
+        winners = [seat for seat in seats if (seat == record.get("winner") if forfeiter is None else seat != forfeiter)]
     given = record["agents"] if isinstance(record.get("agents"), list) else []
-    names = [shown_name(given[seat] if seat < len(given) else None) for seat in range(len(points))]
-    number = record["number"] if type(record.get("number")) is int else None
-    return Summary("davinci", names, winner, winner is not None, points, number)
+    names = [shown_name(given[seat] if seat < len(given) else None) for seat in seats]
+    number = record["number"] if "match" in record and record.get("number") in range(MATCH_GAMES) else None
+    return Summary("davinci", names, winners, bool(winners), points, forfeiter, number)
+
+
+def _match_of(games: Sequence[Summary]) -> Summary:
+    """It has winners only if every game of it is there and over, or if a seat forfeited it."""
+    totals, forfeiter = _totals([game.scores for game in games]), games[-1].forfeiter
+    if forfeiter is not None:
+        totals[forfeiter] = 0
+        winners = [seat for seat in range(len(totals)) if seat != forfeiter]
+    else:
+        is_whole = sum(game.over for game in games) == MATCH_GAMES
+        winners = [seat for seat, total in enumerate(totals) if is_whole and total == max(totals)]
+    return Summary("davinci", games[0].agents, winners, bool(winners), totals, forfeiter)
+
+
+def _totals(points: list[list[int]]) -> list[int]:
+    return [sum(each) for each in itertools.zip_longest(*points, fillvalue=0)]
 
 
 PAGE = GamePage(
@@ -164,7 +218,8 @@ PAGE = GamePage(
     live_game=LiveDavinci,
     replay=replay,
     summary_of=_summary_of,
-    badness=lambda summary, seat: (seat != summary.winner, max(summary.scores) - summary.scores[seat]),
+    match_of=_match_of,
+    badness=lambda summary, seat: (seat not in summary.winners, max(summary.scores) - summary.scores[seat]),
     board_of=_board_of,
-    picture=board_picture,
+    picture=_picture,
 )

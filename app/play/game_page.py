@@ -1,6 +1,6 @@
 """What each game gives the page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -12,6 +12,7 @@ from cluegym.envs.catalog import GAMES, game_named
 from cluegym.envs.errors import InputError
 from cluegym.envs.settings import Settings
 from cluegym.play.live_game import LiveGame
+from cluegym.play.steps import Step
 from cluegym.play.summary import Summary
 
 
@@ -26,12 +27,14 @@ class GamePage:
     """A record's positions, as a seat knows them or with everything shown."""
     summary_of: Callable[[Mapping[str, Any], Any], Summary]
     """From a record and its last position. Given None for the position, it trusts what the record states."""
+    match_of: Callable[[Sequence[Summary]], Summary] | None = None
+    """A match's summary from those of its games, of which some may be missing."""
     badness: Callable[[Summary, int], tuple[bool, int]]
     """Sorts higher the worse a seat did."""
-    board_of: Callable[[Any], dict[str, Any]]
-    """A position as the game's script draws it."""
-    picture: Callable[[Any, list[str]], np.ndarray]
-    """A position with the seats' names, as a frame of a GIF."""
+    board_of: Callable[[Step], dict[str, Any]]
+    """A step as the game's script draws it."""
+    picture: Callable[[Step, list[str]], np.ndarray]
+    """A step with the seats' names, as a frame of a GIF."""
     review: Callable[[Any, int], dict[str, Any]] | None = None
     """From a finished game's last position, what the best agent would have played in one of its rows."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cluegym.agents import built_in_names
 from cluegym.envs.agent import Agent, View, agent_error, ask, refused_move
 from cluegym.envs.errors import InputError
 
@@ -17,28 +18,45 @@ _WHERE = "this game"
 
 
 class StaleMove(InputError):
-    """A move for a position that has passed: a second click, or one from another tab of the same game."""
+    """A move or a hint for a position that has passed: a second click, or one from another tab of the same game."""
 
 
 class LiveGame(ABC):
     def __init__(
-        self, variant: str, settings: Any, seats: list[str | None], viewer: int, agent_named: Callable[[str], Agent]
+        self,
+        variant: str,
+        settings: Any,
+        seats: list[str | None],
+        viewer: int | None,
+        agent_named: Callable[[str], Agent],
     ) -> None:
-        """`seats` has an agent's name for each seat, or None for the person, who is then the viewer."""
+        """`seats` has an agent's name for each seat, or None for the person, who is then the viewer.
+
+        A `viewer` of None follows the networks and the user's own agents, to whichever of them is to move.
+        """
         players = getattr(settings, "players", 1)
         if len(seats) != players or seats.count(None) > 1:
             raise InputError(f"This game has {players} seat{'s' * (players > 1)}, and you may take one at most.")
-        if not 0 <= viewer < players:
-            raise InputError(f"The seats run from 0 to {players - 1}, so you cannot watch from seat {viewer}.")
-        self.variant, self.settings, self.seats, self.agent_named = variant, settings, seats, agent_named
+        self.variant, self.settings, self.seats = variant, settings, seats
         self.agents = [None if name is None else agent_named(name) for name in seats]
         self.names = [PERSON if name is None else name for name in seats]
-        self.viewer = seats.index(None) if None in seats else viewer
+        self.person = seats.index(None) if None in seats else None
+        self._with_probabilities = [
+            seat
+            for seat, agent in enumerate(self.agents)
+            if agent and (agent.learned or seats[seat] not in built_in_names(settings.game))
+        ]
+        self.viewer = next(iter(self._with_probabilities), 0) if self.person is None else self.person
         self.step = 0
         self._deal()
+        self._choose_view(viewer)
 
     @abstractmethod
     def _deal(self) -> None: ...
+
+    @property
+    def mover(self) -> int:
+        return 0
 
     @property
     @abstractmethod
@@ -65,7 +83,8 @@ class LiveGame(ABC):
     def state(self) -> dict[str, Any]:
         return {
             "game": self.settings.game,
-            "setup": {"variant": self.variant, "seats": self.seats, "viewer": self.viewer},
+            "setup": {"variant": self.variant, "seats": self.seats, "viewer": self._chosen_viewer},
+            "viewer": self.viewer,
             "step": self.step,
             "waits_for": self.waits_for,
             "board": self.board(),
@@ -73,8 +92,7 @@ class LiveGame(ABC):
 
     def play(self, step: int, move: Mapping[str, Any] | None) -> None:
         """Plays the person's move. With None, an agent moves or the next game of a match begins."""
-        if step != self.step:
-            raise StaleMove("The game has moved on since that move was chosen.")
+        self._check_step(step)
         if self.waits_for is None:
             raise InputError("The game is over.")
         if (move is None) == (self.waits_for == "person"):
@@ -84,11 +102,43 @@ class LiveGame(ABC):
         else:
             self._play(move)
         self.step += 1
+        self._choose_view(self._chosen_viewer)
 
-    def hint(self) -> dict[str, Any]:
+    def skip(self, step: int) -> None:
+        """Lets the agents play until the game ends or it is the person's move."""
+        self._check_step(step)
+        while self.waits_for == "agent":
+            self.play(self.step, None)
+
+    def watch_from(self, viewer: int | None) -> None:
+        if self.person is not None:
+            raise InputError("You are playing, so you see the game from your own seat.")
+        self._choose_view(viewer)
+
+    def _choose_view(self, viewer: int | None) -> None:
+        if viewer is not None and not 0 <= viewer < len(self.seats):
+            raise InputError(f"The seats run from 0 to {len(self.seats) - 1}, so you cannot watch from seat {viewer}.")
+        self._chosen_viewer = viewer if self.person is None else self.person
+        if self._chosen_viewer is not None:
+            self.viewer = self._chosen_viewer
+        elif self.waits_for == "agent" and self.mover in self._with_probabilities:
+            self.viewer = self.mover
+
+    def hint(self, step: int | None = None) -> dict[str, Any]:
+        if step is not None:
+            self._check_step(step)
         if self.waits_for != "person":
             raise InputError("A hint is for your own move.")
         return self._hint()
+
+    def _check_step(self, step: int) -> None:
+        if step != self.step:
+            raise StaleMove("The game had moved on, perhaps in another tab. This is where it stands now.")
+
+    def _likeliest(self, view: View, move_of: Callable[[int], Any]) -> list[dict[str, Any]] | None:
+        """The likeliest next moves of the agent to move, if it is a network or a user's own agent that tells them."""
+        agent = self.agents[self.mover]
+        return _likeliest_moves(agent, view, move_of) if agent and self.mover in self._with_probabilities else None
 
     def records(self) -> list[dict[str, Any]]:
         if self.waits_for is not None:
@@ -105,8 +155,7 @@ def chosen_action(agent: Agent, view: View) -> int:
     return action
 
 
-def likeliest_moves(agent: Agent, view: View, move_of: Callable[[int], Any]) -> list[dict[str, Any]] | None:
-    """A network's likeliest next moves in a view of one game. None for other agents."""
+def _likeliest_moves(agent: Agent, view: View, move_of: Callable[[int], Any]) -> list[dict[str, Any]] | None:
     try:
         probabilities = agent.probabilities(view)
     except InputError:

@@ -76,7 +76,7 @@ class Roster:
         ]
         return {"variants": variants, "named": self._named}
 
-    def start(self, variant: str, seats: list[str | None], viewer: int) -> LiveGame:
+    def start(self, variant: str, seats: list[str | None], viewer: int | None) -> LiveGame:
         if variant not in self._variants:
             raise unknown("game", variant, self._variants)
         settings = self._variants[variant]

@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from cluegym.play.guard import guard, refusal
 from cluegym.play.live_game import LiveGame, StaleMove
 from cluegym.play.record_file import PAGE, RecordFile, positions_of, seat_named
 from cluegym.play.roster import Roster
+from cluegym.play.steps import replying_seats
+from cluegym.play.summary import sendable
 
 MAX_LIVE_GAMES = 500
 """Past this many games, the one left alone for longest is forgotten."""
@@ -29,17 +32,27 @@ _STATIC = Path(__file__).parent / "static"
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-class Setup(BaseModel):
+class _Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Setup(_Body):
     variant: str
     seats: list[str | None]
-    viewer: int = 0
+    viewer: int | None = 0
 
 
-class Turn(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
+class Viewpoint(_Body):
+    viewer: int | None
+
+
+class Turn(_Body):
     step: int
     move: dict[str, Any] | None = None
+
+
+class Skip(_Body):
+    step: int
 
 
 def make_app(roster: Roster, records: RecordFile | None = None) -> FastAPI:
@@ -59,7 +72,12 @@ def make_app(roster: Roster, records: RecordFile | None = None) -> FastAPI:
 
     @app.get("/api/offer")
     def offer() -> Response:
-        file = records and {"name": records.path.name.encode(errors="replace").decode(), "games": len(records.lines)}
+        file = records and {
+            "name": sendable(records.path.name),
+            "games": len(records.lines),
+            "matches": records.match_count,
+            "listed": len(records.listed),
+        }
         return JSONResponse(roster.offer() | {"records": file})
 
     _add_live_games(app, roster)
@@ -119,10 +137,22 @@ def _add_live_games(app: FastAPI, roster: Roster) -> None:
             find(key).play(turn.step, turn.move)
             return JSONResponse(find(key).state())
 
-    @app.get("/api/tables/{key}/hint")
-    def hint(key: str) -> Response:
+    @app.post("/api/tables/{key}/skip")
+    def skip(key: str, skip: Skip) -> Response:
         with lock:
-            return JSONResponse(find(key).hint())
+            find(key).skip(skip.step)
+            return JSONResponse(find(key).state())
+
+    @app.post("/api/tables/{key}/viewer")
+    def watch_from(key: str, viewpoint: Viewpoint) -> Response:
+        with lock:
+            find(key).watch_from(viewpoint.viewer)
+            return JSONResponse(find(key).state())
+
+    @app.get("/api/tables/{key}/hint")
+    def hint(key: str, step: int | None = None) -> Response:
+        with lock:
+            return JSONResponse(find(key).hint(step))
 
     @app.get("/api/tables/{key}/best/{row}")
     def best(key: str, row: int) -> Response:
@@ -138,11 +168,19 @@ def _add_live_games(app: FastAPI, roster: Roster) -> None:
 
 
 def _add_records(app: FastAPI, records: RecordFile) -> None:
+    def in_order(worst: bool, agent: str | None) -> tuple[Sequence[int], str | None]:
+        """The lines of the list, and the agent whose worst come first."""
+        if not worst:
+            return records.listed, None
+        agent = agent if agent in records.agents else next(iter(records.agents), None)
+        return records.worst_first(agent), agent
+
+    def first_sound(lines: Sequence[int]) -> dict[str, Any] | None:
+        return next((entry for entry in map(records.entry, lines) if "fault" not in entry), None)
+
     @app.get("/api/records")
     def listing(page: int = 0, worst: bool = False, agent: str | None = None) -> Response:
-        agents = records.agents if worst else []
-        agent = agent if agent in agents else next(iter(agents), None)
-        lines = records.worst_first(agent) if worst else records.lines
+        (lines, agent), agents = in_order(worst, agent), records.agents if worst else []
         last_page = max(0, len(lines) - 1) // PAGE
         page = min(max(page, 0), last_page)
         entries = [records.entry(line) for line in lines[page * PAGE : (page + 1) * PAGE]]
@@ -151,10 +189,22 @@ def _add_records(app: FastAPI, records: RecordFile) -> None:
         )
 
     @app.get("/api/records/{line}")
-    def game(line: int, seat: str = "0") -> Response:
-        positions, entry = records.positions(line, seat_named(seat)), records.entry(line)
-        board_of = page_of(entry["game"]).board_of
-        return JSONResponse(entry | {"boards": [board_of(position) for position in positions]})
+    def game(line: int, seat: str = "0", worst: bool = False, agent: str | None = None) -> Response:
+        """A game or its whole match, and its place in the list."""
+        steps, entry = records.steps(line, seat_named(seat)), records.entry(line)
+        boards = [page_of(entry["game"]).board_of(step) | {"replies": step.replies} for step in steps]
+        lines, first = in_order(worst, agent)[0], records.lines_of(line)[0]
+        place: dict[str, Any] = {"page": 0, "previous": None, "following": None}
+        if first in lines:
+            index = lines.index(first)
+            before, after = lines[max(0, index - PAGE) : index][::-1], lines[index + 1 : index + 1 + PAGE]
+            place = {"page": index // PAGE, "previous": first_sound(before), "following": first_sound(after)}
+        record = records.record(line)
+        number = record.get("number") if entry["games"] else None
+        start = next((index for index, step in enumerate(steps) if step.number == number), 0)
+        return JSONResponse(
+            entry | place | {"boards": boards, "start": start, "replying_seats": replying_seats(record)}
+        )
 
     @app.get("/api/records/{line}/best/{row}")
     def best(line: int, row: int) -> Response:
@@ -163,4 +213,5 @@ def _add_records(app: FastAPI, records: RecordFile) -> None:
 
     @app.get("/api/records/{line}/gif")
     def gif(line: int, seat: str = "0") -> Response:
-        return _download(gif_of(records, line, seat_named(seat)), f"game-{line}.gif", "image/gif")
+        content, kind = gif_of(records, line, seat_named(seat)), "match" if records.entry(line)["games"] else "game"
+        return _download(content, f"{kind}-{line}.gif", "image/gif")

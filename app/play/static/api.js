@@ -1,5 +1,7 @@
 // Requests to the server. A refusal becomes an error that carries the server's message.
 
+import { h, say } from "./dom.js";
+
 let waiting = 0;
 
 export class Refusal extends Error {
@@ -9,17 +11,37 @@ export class Refusal extends Error {
   }
 }
 
-export async function request(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  document.body.classList.toggle("waiting", ++waiting > 0);
+/** With `priority: "low"` a request runs in the background, and the page does not say that it is working. */
+async function fetched(path, options, read) {
+  const weight = options.priority === "low" ? 0 : 1;
+  document.body.classList.toggle("waiting", (waiting += weight) > 0);
   try {
-    const reply = await fetch(`/api/${path}`, body ? post : {}).catch(() => {
+    const reply = await fetch(`/api/${path}`, options).catch(() => {
       throw new Refusal("The server does not answer. Is its command still running?");
     });
-    const content = await reply.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
-    if (!reply.ok) throw new Refusal(content.error, reply.status);
-    return content;
+    if (reply.ok) return await read(reply);
+    const { error } = await reply.json().catch(() => ({ error: "The server failed. Its terminal says why." }));
+    throw new Refusal(error, reply.status);
   } finally {
-    document.body.classList.toggle("waiting", --waiting > 0);
+    document.body.classList.toggle("waiting", (waiting -= weight) > 0);
   }
+}
+
+export function request(path, body) {
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  return fetched(path, body ? post : {}, (reply) => reply.json());
+}
+
+export const requestQuietly = (path) => fetched(path, { priority: "low" }, (reply) => reply.json());
+
+/** Saves a file under the name that the server gives it. A plain link would fail without a word. */
+export async function download(path) {
+  const save = async (reply) => {
+    const [, name] = reply.headers.get("Content-Disposition").match(/filename="(.*)"/);
+    const href = URL.createObjectURL(await reply.blob());
+    h("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    say("");
+  };
+  await fetched(path, {}, save).catch((error) => say(`Nothing was saved. ${error.message}`));
 }

@@ -1,13 +1,21 @@
 // The Code Breaker board, and the row that the person is composing. The server alone judges a row.
 
-import { request } from "./api.js";
-import { capital, card, counted, h, heatCell, icon, once, percent, range, say } from "./dom.js";
+import { requestQuietly } from "./api.js";
+import { agentName, capital, card, counted, h, heatCell, icon, once, percent, phrase, range, say } from "./dom.js";
+import { codeBreakerHelp, repeatLimit } from "./how-to-play.js";
 
 const DOUBLE_TAP_MILLISECONDS = 400;
 
 export class CodeBreaker {
+  static title = "Code Breaker";
+
+  /** How a recorded game went, for the list. */
+  static result({ winners, forfeiter, over, scores }) {
+    const ending = winners.length ? "Won in" : forfeiter !== null ? "Forfeited after" : over ? "Lost after" : "Unfinished after";
+    return `${ending} ${counted(scores[0], "row")}`;
+  }
+
   name = "codebreaker";
-  title = "Code Breaker";
   best = []; // for each row of a finished game, what the agent `best` would have played
   lastTap = {};
 
@@ -20,20 +28,20 @@ export class CodeBreaker {
   }
 
   update() {
-    const saved = JSON.parse(sessionStorage.getItem("draft"));
-    this.draft = saved?.of === this.draftName ? saved.row : range(this.board.rules.pegs).map(() => null);
+    const saved = JSON.parse(sessionStorage.getItem(this.draftKey));
+    this.draft = saved?.after === this.board.rows.length ? saved.row : range(this.board.rules.pegs).map(() => null);
     this.selected = Math.max(0, this.draft.indexOf(null));
     if (this.board.over) this.reviewing ??= this.review(this.board.rows.length);
   }
 
-  get draftName() {
-    return `${this.screen.path}/${this.board.rows.length}`;
+  get draftKey() {
+    return `draft/${this.screen.path}`;
   }
 
   async review(rows) {
     try {
       for (let row = 0; row < rows && !this.screen.hasLeft; row++) {
-        this.best[row] = (await request(`${this.screen.path}/best/${row}`)).guess;
+        this.best[row] = (await requestQuietly(`${this.screen.path}/best/${row}`)).guess;
         document.getElementById(`best-${row}`)?.replaceWith(this.bestRow(row));
       }
     } catch (error) {
@@ -45,21 +53,28 @@ export class CodeBreaker {
 
   edit(draft, selected) {
     Object.assign(this, { draft: [...draft], selected });
-    sessionStorage.setItem("draft", JSON.stringify({ of: this.draftName, row: draft }));
+    sessionStorage.setItem(this.draftKey, JSON.stringify({ after: this.board.rows.length, row: draft }));
     this.screen.draw();
   }
 
+  /** What is tapped or typed while a row is on its way goes into the next row. */
+  inTurn(act) {
+    this.screen.inTurn(() => this.screen.mayMove && act());
+  }
+
+  /** The next empty slot is selected. In a row that was full already, the next slot is. */
   place(color) {
     const draft = this.draft.map((peg, slot) => (slot === this.selected ? color : peg));
-    const onward = range(draft.length).map((steps) => (this.selected + steps) % draft.length);
-    this.edit(draft, onward.find((slot) => draft[slot] === null) ?? this.selected);
+    const onward = range(draft.length).map((steps) => (this.selected + 1 + steps) % draft.length);
+    const otherwise = this.draft.includes(null) ? this.selected : onward[0];
+    this.edit(draft, onward.find((slot) => draft[slot] === null) ?? otherwise);
   }
 
   remove(slot) {
     this.edit(this.draft.map((peg, index) => (index === slot ? null : peg)), slot);
   }
 
-  // Counted here, since a phone may send no dblclick, and the first tap replaces the button.
+  // Counted here, since a phone may send no dblclick.
   tapSlot(slot, time) {
     const isDouble = this.lastTap.slot === slot && time - this.lastTap.time < DOUBLE_TAP_MILLISECONDS;
     this.lastTap = { slot, time };
@@ -72,10 +87,15 @@ export class CodeBreaker {
   }
 
   confirm() {
-    this.screen.send({ guess: this.draft });
+    const isRepeat = this.screen.isSending && !this.screen.queue.length;
+    if (!isRepeat) this.inTurn(() => this.screen.send({ guess: this.draft }));
   }
 
   showHint() {}
+
+  hintReason() {
+    return this.screen.hint.could_win ? "This row could be the secret." : "It cannot be the secret, but its clue tells much.";
+  }
 
   useHint() {
     this.copy(this.screen.hint.move.guess);
@@ -83,19 +103,18 @@ export class CodeBreaker {
 
   press(key) {
     const { pegs, colors } = this.board.rules;
-    const { draft, selected } = this;
-    const actions = {
-      ArrowLeft: () => this.edit(draft, (selected + pegs - 1) % pegs),
-      ArrowRight: () => this.edit(draft, (selected + 1) % pegs),
-      ArrowUp: () => this.copy(this.board.rows.at(-1)?.guess ?? draft),
-      Backspace: () => this.remove(draft[selected] === null ? Math.max(0, selected - 1) : selected),
-      Delete: () => this.remove(selected),
-      Enter: () => this.confirm(),
+    const edits = {
+      ArrowLeft: ({ draft, selected }) => this.edit(draft, (selected + pegs - 1) % pegs),
+      ArrowRight: ({ draft, selected }) => this.edit(draft, (selected + 1) % pegs),
+      ArrowUp: ({ draft }) => this.copy(this.board.rows.at(-1)?.guess ?? draft),
+      Backspace: ({ draft, selected }) => this.remove(draft[selected] === null ? Math.max(0, selected - 1) : selected),
+      Delete: ({ selected }) => this.remove(selected),
     };
-    for (const color of range(Math.min(colors, 9))) actions[color + 1] = () => this.place(color);
-    if (!Object.hasOwn(actions, key)) return false;
+    for (const color of range(Math.min(colors, 9))) edits[color + 1] = () => this.place(color);
+    if (!this.screen.mayMove || !(key === "Enter" || Object.hasOwn(edits, key))) return false;
     document.activeElement.blur();
-    actions[key]();
+    if (key === "Enter") this.confirm();
+    else this.inTurn(() => edits[key](this));
     return true;
   }
 
@@ -106,20 +125,39 @@ export class CodeBreaker {
   }
 
   variant() {
-    const { pegs, colors } = this.board.rules;
-    return `${counted(pegs, "peg")}, ${counted(colors, "color")}`;
+    const { level, rules } = this.board;
+    const size = level ? capital(level) : `${counted(rules.pegs, "peg")}, ${counted(rules.colors, "color")}`;
+    return `${size}: the secret has ${repeatLimit(rules)}`;
+  }
+
+  views() {
+    return [["0", "The player's"], ["all", "With the secret"]];
+  }
+
+  help() {
+    return codeBreakerHelp(this.board, this.screen.person !== null);
   }
 
   status() {
-    const { rows, rules, over, won, secrets_left: left } = this.board;
-    const [name] = this.screen.names;
+    const { rows, rules, over, won, forfeited, secrets_left: left } = this.board;
+    const name = this.screen.person === null ? agentName(this.screen.names[0]) : "You";
     if (over) {
-      const result = won ? `${name} found it in ${counted(rows.length, "row")}` : `${name} ran out of rows`;
-      return [result, "Beside each row is what the agent best would have played there."];
+      const result = won ? `found it in ${counted(rows.length, "row")}` : forfeited ? "forfeited" : "ran out of rows";
+      return [phrase`${name} ${result}`, phrase`Beside each row is what the agent ${agentName("best")} would have played.`];
     }
-    const help = this.screen.mayMove ? "Tap a slot, then a color. A double tap clears it." : `Played by ${name}.`;
-    const detail = this.screen.showsOdds ? `${counted(left, "secret")} still possible.` : help;
+    const help = this.screen.mayMove ? "Tap a slot, then a color. A double tap clears it." : phrase`Played by ${name}.`;
+    const detail = this.warning() ?? (this.screen.showsOdds ? `${counted(left, "secret")} still possible.` : help);
     return [`Row ${rows.length + 1} of ${rules.rows}`, detail];
+  }
+
+  warning() {
+    const { rows, rules } = this.board;
+    const isRepeated = (color) => color !== null && this.draft.filter((peg) => peg === color).length > rules.max_repeats;
+    const warnings = [
+      rows.length === rules.rows - 1 && "This is the last row, so it must be full.",
+      this.draft.some(isRepeated) && `Allowed, but the secret has ${repeatLimit(rules)}.`,
+    ].filter(Boolean);
+    return this.screen.mayMove && warnings.length ? h("span.warning", {}, warnings.join(" ")) : null;
   }
 
   peg(color, props = {}) {
@@ -141,24 +179,25 @@ export class CodeBreaker {
       return row === rows.length ? this.currentRow(row) : this.line(".unplayed", row, range(rules.pegs).map(() => h("i")));
     });
     const pegs = secret?.map((color) => this.peg(color)) ?? range(rules.pegs).map(() => h("span.peg.covered", {}, "?"));
-    const label = h("span.score.caption", {}, "Secret");
-    const best = over && h("span.best.caption", {}, "best's row");
-    const top = h("div.line.secret", {}, h("span.number"), h("span.copy"), h("div.pegs", {}, pegs), label, best);
+    const [before, after] = [h("span.lead.caption", {}, "Secret"), h("span.score.caption", {}, "Clue")];
+    const best = over && h("span.best.caption", {}, agentName("best"), "'s row");
+    const top = h("div.line.secret", {}, before, h("div.pegs", {}, pegs), after, best);
     return h("section.felt", { "--pegs": rules.pegs, is: { over, long: rules.rows > 12 } }, top, lines);
   }
 
   line(classes, row, pegs, score, best) {
     const copy = { id: `copy-${row}`, title: "Copy this row", "aria-label": `Copy row ${row + 1}` };
     const guess = this.screen.mayMove && this.board.rows[row]?.guess;
-    const left = guess ? h("button.copy", { ...copy, onclick: () => this.copy(guess) }, icon("copy")) : h("span.copy");
-    return h(`div.line${classes}`, {}, h("span.number", {}, row + 1), left, h("div.pegs", {}, pegs), h("span.score", {}, score), best);
+    const button = guess && h("button.copy", { ...copy, onclick: () => this.inTurn(() => this.copy(guess)) }, icon("copy"));
+    const lead = h("span.lead", {}, h("span.number", {}, row + 1), button);
+    return h(`div.line${classes}`, {}, lead, h("div.pegs", {}, pegs), h("span.score", {}, score), best);
   }
 
   playedRow(row) {
     const { rules, rows, over, won } = this.board;
     const { guess, exact, misplaced, secrets_left: left } = rows[row];
     const pegs = guess.map((color, slot) => {
-      const copies = { id: `peg-${row}-${slot}`, "aria-label": "Copy", tabindex: -1, onclick: () => this.place(color) };
+      const copies = { id: `peg-${row}-${slot}`, "aria-label": "Copy", tabindex: -1, onclick: () => this.inTurn(() => this.place(color)) };
       return this.peg(color, this.screen.mayMove && color !== null ? copies : {});
     });
     const words = `${exact} exact, ${misplaced} misplaced`;
@@ -166,7 +205,8 @@ export class CodeBreaker {
     const clue = h("span.clue", { role: "img", title: words, "aria-label": words, "--across": Math.ceil(rules.pegs / 2) }, pins);
     const count = this.screen.showsOdds && !over && h("span.left", { title: "Secrets left" }, left.toLocaleString("en"));
     const isLast = row === rows.length - 1 && !this.board.row.length;
-    return this.line(`.played${isLast ? ".latest" : ""}${isLast && won ? ".winning" : ""}`, row, pegs, [clue, count], over && this.bestRow(row));
+    const classes = `.played${isLast ? ".latest" : ""}${isLast && over ? ".in-view" : ""}${isLast && won ? ".winning" : ""}`;
+    return this.line(classes, row, pegs, [clue, count], over && this.bestRow(row));
   }
 
   bestRow(row) {
@@ -181,7 +221,7 @@ export class CodeBreaker {
         const isNext = Boolean(this.board.likeliest) && slot === this.board.row.length;
         return this.peg(this.board.row[slot], { is: { selected: isNext } });
       }
-      const onclick = (event) => this.tapSlot(slot, event.timeStamp);
+      const onclick = (event) => this.inTurn(() => this.tapSlot(slot, event.timeStamp));
       const props = { id: `slot-${slot}`, "aria-label": `Slot ${slot + 1}`, onclick };
       return this.peg(this.draft[slot], { ...props, is: { selected: slot === this.selected } });
     });
@@ -190,7 +230,7 @@ export class CodeBreaker {
 
   controls() {
     const choice = (_, color) => {
-      const peg = this.peg(color, { id: `color-${color}`, onclick: () => this.place(color) });
+      const peg = this.peg(color, { id: `color-${color}`, onclick: () => this.inTurn(() => this.place(color)) });
       const odds = `${percent(this.board.odds[this.selected][color])}%`;
       return h("div", {}, peg, this.screen.showsOdds ? h("small", {}, odds) : color < 9 && h("kbd", {}, color + 1));
     };
@@ -202,32 +242,13 @@ export class CodeBreaker {
   }
 
   panels() {
-    return [this.screen.showsOdds && !this.board.over && this.odds(), this.legend()];
+    return this.screen.showsOdds && !this.board.over && this.odds();
   }
 
   odds() {
     const { odds, colors } = this.board;
     const head = h("tr", {}, h("th.corner"), colors.map((_, color) => h("th", {}, this.moveLabel({ guess: [color] }))));
     const lines = odds.map((slot, index) => h("tr", {}, h("th", {}, `Slot ${index + 1}`), slot.map(heatCell)));
-    return card("odds", "Exact odds, in percent", h("table.heat", {}, head, lines));
-  }
-
-  legend() {
-    const pin = (kind, meaning) => [h("dt", {}, h("span.clue", {}, h(`i.${kind}`))), h("dd", {}, `${capital(kind)}: ${meaning}`)];
-    const key = (keys, meaning) => [h("dt", {}, keys.map((each) => h("kbd", {}, each))), h("dd", {}, meaning)];
-    const keys = [
-      key(["←", "→"], "Choose a slot; a digit fills it"),
-      key(["⌫"], "Remove a peg"),
-      key(["↑"], "Copy the last row"),
-      key(["Enter"], "Confirm the row"),
-      key(["O", "H"], "Odds, and a hint"),
-    ];
-    return card(
-      "legend",
-      "How to read it",
-      h("dl", {}, pin("exact", "right color, right slot"), pin("misplaced", "right color, another slot")),
-      this.screen.mayMove && h("p", {}, "Tap a played peg to copy its color, or the icon beside a row to copy all of it."),
-      this.screen.mayMove && h("dl.keys", {}, keys),
-    );
+    return card("odds.pinned", "Exact odds, in percent", h("table.heat", {}, head, lines));
   }
 }

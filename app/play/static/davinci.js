@@ -1,7 +1,9 @@
 // The Davinci board. Whatever can be clicked comes from the server's list of allowed moves.
 
-import { card, counted, h, heatCell, icon, once, percent, range } from "./dom.js";
+import { Keys } from "./davinci-keys.js";
 import { Words, valueText } from "./davinci-words.js";
+import { agentName, card, counted, h, heatCell, icon, listed, once, percent, phrase, range, unhurried } from "./dom.js";
+import { davinciHelp } from "./how-to-play.js";
 
 const COLORS = ["black", "white"];
 
@@ -9,12 +11,23 @@ export function tile({ color, value, face_up: isUp }, props = {}) {
   const known = value === null ? "unknown" : valueText(value, "dash");
   const label = [props["aria-label"], `${color} ${known}, ${isUp ? "face up" : "hidden"}`].filter(Boolean).join(": ");
   const kind = `${props.onclick ? "button" : "span"}.tile.${color}${isUp ? ".up" : ""}${value === null ? ".unknown" : ""}`;
-  return h(kind, { ...props, "aria-label": label, role: props.onclick ? null : "img" }, value === null ? "?" : valueText(value));
+  const face = value === null ? "?" : [!isUp && icon("lock"), valueText(value)];
+  return h(kind, { ...props, "aria-label": label, role: props.onclick ? null : "img" }, face);
 }
 
 export class Davinci {
+  static title = "Davinci Code";
+
+  /** How a recorded game or match went, for the list. */
+  static result({ agents, winners, forfeiter, scores }) {
+    const names = (seats) => listed(seats.map((seat) => agentName(agents[seat])));
+    if (forfeiter !== null) return phrase`${names([forfeiter])} forfeited`;
+    const ending = winners.length ? [names(winners), winners.length > 1 ? " tied" : " won"] : "Unfinished";
+    return phrase`${ending}, ${scores.join(" : ")}`;
+  }
+
   name = "davinci";
-  title = "Davinci Code";
+  keys = new Keys(this);
   aim = null; // the tile that the person points at
 
   constructor(screen) {
@@ -23,6 +36,15 @@ export class Davinci {
 
   get board() {
     return this.screen.board;
+  }
+
+  get isPersonOut() {
+    return Boolean(this.board.out[this.screen.person]);
+  }
+
+  /** Whether the person may draw before their turn: the opening is many draws in a row. */
+  get takesMovesAhead() {
+    return this.screen.person !== null && this.board.phase === "opening_draw";
   }
 
   update() {
@@ -37,15 +59,19 @@ export class Davinci {
   }
 
   /** The props of a button that plays a move. */
-  plays(id, move) {
+  plays(id, move, onclick = unhurried(() => this.screen.send(move))) {
     const isHinted = JSON.stringify(this.screen.hint?.move) === JSON.stringify(move);
-    return { id, is: { hinted: isHinted }, onclick: once(() => this.screen.send(move)) };
+    return { id, is: { hinted: isHinted }, onclick };
   }
 
   point(aim) {
     this.aim = aim;
+    this.keys.typed = "";
     this.screen.draw();
-    this.screen.bringIntoView(".aimed");
+  }
+
+  oddsAt({ target, position }) {
+    return this.board.odds.find((each) => each.target === target && each.position === position).odds;
   }
 
   showHint() {
@@ -53,13 +79,26 @@ export class Davinci {
     this.aim = target === undefined ? null : { target, position };
   }
 
+  hintReason() {
+    const { move, own_odds: own } = this.screen.hint;
+    if (own === undefined) return this.takesMovesAhead ? "" : "It chooses by playing the game out many times.";
+    const exact = percent(this.oddsAt(move).at(move.value === "-" ? -1 : move.value));
+    const top = percent(Math.max(...this.board.odds.flatMap((each) => each.odds)));
+    if (exact === "100") return "This guess is certain.";
+    const rank = exact === top ? "as good as any" : `where another guess has ${top}%`;
+    return `Exact odds: ${exact}%, ${rank}. Its own odds: ${percent(own)}%. It also reads the others' guesses, and plays ahead.`;
+  }
+
   useHint() {
     this.screen.send(this.screen.hint.move);
   }
 
   press(key) {
-    if (key === "Escape") this.point(null);
-    return key === "Escape";
+    return this.keys.press(key);
+  }
+
+  takeFocus() {
+    this.keys.takeFocus();
   }
 
   pause() {
@@ -67,8 +106,17 @@ export class Davinci {
   }
 
   variant() {
-    const { match, game_number: number, match_games: games, dashes, players } = this.board;
-    return [`${players} players`, dashes && "dashes", match && `game ${number + 1} of ${games}`].filter(Boolean).join(", ");
+    const { match, game_number: number, match_games: games, dashes, players, numbers } = this.board;
+    const parts = [match && `game ${number + 1} of ${games}`, `${players} players`, numbers < 12 && `0 to ${numbers - 1}`, dashes && "dashes"];
+    return parts.filter(Boolean).join(", ");
+  }
+
+  views() {
+    return [...this.screen.names.map((name, seat) => [`${seat}`, `Seat ${seat}: ${name}`]), ["all", "All tiles"]];
+  }
+
+  help() {
+    return davinciHelp(this.board, this.screen.person !== null);
   }
 
   status() {
@@ -88,18 +136,33 @@ export class Davinci {
     return h("section.felt", { "--longest": Math.max(longest, 4), "--players": players }, seats);
   }
 
+  /** The seat that must be on screen, should the rows not all fit. */
+  get seatInView() {
+    const { phase, mover, moves } = this.board;
+    if (this.aim) return this.aim.target;
+    if (this.screen.mayMove) return phase.startsWith("guess") ? this.allowed({}).find((move) => "target" in move).target : mover;
+    return moves.at(-1)?.target ?? moves.at(-1)?.seat;
+  }
+
+  badge(seat) {
+    const { mover, out, winners, forfeiter, match, match_winners: matchWinners, game_number: number } = this.board;
+    if (matchWinners.includes(seat)) return "Won the match";
+    if (winners.includes(seat)) return match && forfeiter === null ? `Won game ${number + 1}` : "Winner";
+    return seat === forfeiter ? "Forfeited" : out[seat] ? "Out" : seat === mover && "To move";
+  }
+
   seat(seat) {
-    const { rows, unplaced, mover, hand, out, winners, match, points, match_points: total } = this.board;
-    const [isMover, hasWon] = [seat === mover, winners.includes(seat)];
+    const { rows, unplaced, mover, hand, winners, match, points, match_points: total, match_winners: matchWinners } = this.board;
+    const [isMover, hasWon, badge] = [seat === mover, (matchWinners.length ? matchWinners : winners).includes(seat), this.badge(seat)];
     const score = match ? `${counted(total[seat], "point")}, ${points[seat]} in this game` : counted(points[seat], "point");
-    const badge = hasWon ? "Winner" : out[seat] ? "Out" : isMover && "To move";
-    const name = h("div.name", {}, h("b", {}, this.screen.names[seat]), badge && h("span.badge", {}, badge));
+    const shown = h("b", { title: this.screen.names[seat] }, this.words.shortName(seat));
+    const name = h("div.name", {}, shown, badge && h("span.badge", {}, badge));
     const plate = h("div.plate", {}, name, h("small", {}, `Seat ${seat} · ${score}`));
     const held = isMover && hand && h("div.hand", {}, h("small", {}, "In hand"), tile(hand));
     const spots = rows[seat].map((_, position) => [this.gap(seat, position), this.spot(seat, position)]);
     const waiting = unplaced[seat].map((each) => h("div.spot.waiting", {}, h("small"), tile(each), h("small")));
     const row = h("div.tiles", {}, spots, this.gap(seat, rows[seat].length), waiting);
-    const is = { moving: isMover, winning: hasWon, "in-view": isMover && this.screen.mayMove };
+    const is = { moving: isMover, winning: hasWon, "in-view": seat === this.seatInView };
     return h("div.seat", { id: `row-${seat}`, is }, h("div.top", {}, plate, held), row);
   }
 
@@ -116,24 +179,31 @@ export class Davinci {
     let props = reveal ? this.plays(`reveal-${position}`, reveal) : {};
     if (this.allowed(aim).length) {
       const aimed = this.aim?.target === seat && this.aim.position === position;
-      props = { id: `tile-${seat}-${position}`, is: { aimed }, onclick: () => this.point(aim) };
+      props = { id: `tile-${seat}-${position}`, is: { aimed }, onclick: () => this.point(aimed ? null : aim) };
     }
     const mark = this.words.markAt(seat, position);
-    const wrong = !shown.face_up && shown.wrong.map((value) => h("s", { title: "Wrongly named" }, valueText(value)));
-    const above = mark ? h(`small.mark.${mark.kind}`, {}, mark.text) : h("small", {}, position);
+    const wrong = shown.wrong.map((value) => h("s", { title: "Wrongly named" }, valueText(value)));
+    const isOpen = this.board.rows[seat].some((each) => !each.face_up && each.value !== null); // hidden values show too
+    const below = shown.face_up ? isOpen && h("span.exposed", {}, "shown") : wrong;
+    const likeliest = this.screen.showsOdds && props.id?.startsWith("tile") && `${percent(Math.max(...this.oddsAt(aim)))}%`;
+    const label = likeliest ? h("small.likeliest-odds", { title: "The odds of its likeliest value" }, likeliest) : h("small", {}, position);
+    const above = mark ? h(`small.mark.${mark.kind}`, {}, mark.text) : label;
     const piece = tile(shown, { ...props, "aria-label": `Seat ${seat}, position ${position}` });
-    return h("div.spot", { is: { marked: mark } }, above, piece, h("small.wrong-values", {}, wrong));
+    return h("div.spot", { is: { marked: mark } }, above, piece, h("small.wrong-values", {}, below));
   }
 
   controls() {
-    return this.aim ? this.valuePad() : !this.board.over && this.pool();
+    const isPlaying = this.screen.person !== null && !this.board.over;
+    return h("div.controls", { is: { playing: isPlaying } }, this.aim ? this.valuePad() : this.pool());
   }
 
   pool() {
     const stack = (color, index) => {
-      const [move] = this.allowed({ draw: color });
-      const content = [h("b", {}, move ? `Draw ${color}` : `Pool, ${color}`), `${this.board.pool[index]} left`];
-      return h(`button.stack.${color}`, move ? this.plays(`draw-${color}`, move) : { disabled: true }, content);
+      const [move, left] = [{ draw: color }, this.board.pool[index]];
+      const mayDraw = this.allowed(move).length > 0 || (this.takesMovesAhead && left > 0);
+      const props = this.plays(`draw-${color}`, move, unhurried(() => this.screen.sendAhead(move)));
+      const content = [h("b", {}, mayDraw ? `Draw ${color}` : `Pool, ${color}`), h("span", {}, `${left} left`)];
+      return h(`button.stack.${color}`, { ...props, disabled: !mayDraw }, content);
     };
     return h("div.pool", {}, COLORS.map(stack));
   }
@@ -141,8 +211,9 @@ export class Davinci {
   valuePad() {
     const { target, position } = this.aim;
     const { color, wrong } = this.board.rows[target][position];
-    const { odds } = this.board.odds.find((each) => each.target === target && each.position === position);
-    const button = (move, value) => {
+    const odds = this.oddsAt(this.aim);
+    const button = (move) => {
+      const value = move.value === "-" ? odds.length - 1 : move.value;
       const label = h(wrong.includes(value) ? "s" : "b", {}, valueText(move.value));
       const chance = this.screen.showsOdds && h("small", {}, `${percent(odds[value])}%`);
       return h(`button.value.${color}`, this.plays(`value-${move.value}`, move), label, chance);
@@ -152,14 +223,31 @@ export class Davinci {
   }
 
   mainButton() {
-    const [stop] = this.allowed({ stop: true });
-    return stop && h("button.button.primary", this.plays("stop", stop), "Stop");
+    const stop = { stop: true };
+    const props = { ...this.plays("stop", stop, once(() => this.screen.send(stop))), disabled: !this.allowed(stop).length };
+    return h("button.button.primary", { ...props, title: "End your turn, and keep the clue tile hidden" }, "Stop");
   }
 
   panels() {
-    const lines = this.board.moves.map((move) => h("li", { is: { right: move.right } }, this.words.past(move))).reverse();
-    const log = lines.length > 0 && card("log", "Moves, latest first", h("ol", { tabindex: 0 }, lines));
-    return [this.screen.showsOdds && this.board.odds && this.odds(), log];
+    return [this.matchScores(), this.screen.showsOdds && this.board.odds && this.odds()];
+  }
+
+  log() {
+    const line = (move, index) => h("li", { id: `move-${index}`, is: { right: move.right } }, this.words.past(move));
+    const lines = this.words.moves.map(line).reverse();
+    return card("log", "Moves, latest first", lines.length ? h("ol", { tabindex: 0 }, lines) : h("p", {}, "None yet."));
+  }
+
+  matchScores() {
+    const { finished_games: games, match_points: totals, match_winners: matchWinners, over } = this.board;
+    if (!games.length) return null;
+    const cell = (points, hasWon) => h("td", { is: { won: hasWon } }, points, hasWon && h("span", { title: "Won" }, " ★"));
+    const line = (total, seat) => {
+      const cells = games.map(({ scores, winners }) => cell(scores[seat], winners.includes(seat)));
+      return h("tr", {}, h("th", {}, this.words.name(seat)), cells, cell(total, matchWinners.includes(seat)));
+    };
+    const head = h("tr", {}, h("th"), games.map(({ number }) => h("th", {}, `Game ${number + 1}`)), h("th", {}, over ? "Total" : "So far"));
+    return card(`match${over ? ".pinned" : ""}`, "Points of the match. A star marks a win.", h("table", {}, head, totals.map(line)));
   }
 
   odds() {

@@ -1,5 +1,6 @@
 // Building the page. Text only ever becomes a text node, so no name can turn into markup.
 
+const QUICK_CLICK_MILLISECONDS = 250;
 const ICONS = {
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   first: "M6 5v14M18 5l-8 7 8 7",
@@ -9,6 +10,7 @@ const ICONS = {
   play: "M7 5l12 7-12 7z",
   pause: "M8 5v14M16 5v14",
   save: "M12 4v11M7 11l5 5 5-5M5 20h14",
+  lock: "M5 11h14v10H5zM8 11V7a4 4 0 0 1 8 0v4",
   down: "M12 5v13M6 13l6 6 6-6",
 };
 
@@ -20,7 +22,7 @@ export function h(kind, props = {}, ...children) {
   for (const [name, value] of Object.entries(props)) {
     if (value === undefined || value === null || value === false) continue;
     if (name === "is") element.classList.add(...Object.keys(value).filter((key) => value[key]));
-    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name.startsWith("on")) element[name] = value;
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else element.setAttribute(name, value === true ? "" : value);
   }
@@ -40,9 +42,25 @@ export function icon(name) {
 /** A click handler that ignores the second click of a double click, which may land on a newer position. */
 export const once = (act) => (event) => event.detail > 1 || act();
 
+let lastClick = 0;
+
+/** The same for a button that people do press again and again: only a quick second click is ignored. */
+export const unhurried = (act) => (event) => {
+  const isDouble = event.detail > 1 && event.timeStamp - lastClick < QUICK_CLICK_MILLISECONDS;
+  lastClick = event.timeStamp;
+  if (!isDouble) act();
+};
+
+/** Marked as a name, since an agent may be called "best" or "first". */
+export const agentName = (name, title) => h("span.agent", { title }, name);
+
+/** A template whose values may be elements. It gives children for `h`. */
+export const phrase = (texts, ...values) => texts.map((text, index) => [text, values[index]]);
+
+export const listed = (items) => items.map((item, index) => [index > 0 && " and ", item]);
 export const range = (length) => Array.from({ length }, (_, index) => index);
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 
 /** Rounding never makes anything look certain, or ruled out. */
 export function percent(odds) {
@@ -72,13 +90,6 @@ export function dropdown(id, label, choices, chosen, choose) {
 
 export function toggle(id, label, isOn, onclick) {
   return h("button.button", { id, "aria-pressed": `${isOn}`, onclick }, label);
-}
-
-/** Replaces the screen, and keeps the keyboard's place on it. */
-export function show(...content) {
-  const focused = document.activeElement.id;
-  document.querySelector("main").replaceChildren(...content.filter(Boolean));
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 let messageTimer;

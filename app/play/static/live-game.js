@@ -1,13 +1,16 @@
 // A game in progress: the person's moves, the agents' moves, and watching.
 
-import { request } from "./api.js";
-import { h, icon, once, percent, say, toggle } from "./dom.js";
-import { startGame } from "./lobby.js";
+import { download, request } from "./api.js";
+import { agentName, dropdown, h, icon, once, percent, say, toggle } from "./dom.js";
+import { startGame, watchersViews } from "./lobby.js";
 import { GameScreen } from "./screen.js";
+
+const STALE = 409;
 
 export class LiveGame extends GameScreen {
   isSending = false;
   isRunning = false; // whether the agents move by themselves
+  queue = []; // what the person did while a request was under way
 
   constructor(key) {
     super();
@@ -16,8 +19,7 @@ export class LiveGame extends GameScreen {
 
   async open() {
     const state = await request(this.path);
-    const { seats, viewer } = state.setup;
-    this.viewer = viewer;
+    const { seats } = state.setup;
     this.person = seats.includes(null) ? seats.indexOf(null) : null;
     this.names = seats.map((name) => name ?? "You");
     this.isRunning = this.person !== null;
@@ -26,8 +28,10 @@ export class LiveGame extends GameScreen {
   }
 
   take(state) {
-    Object.assign(this, { state, board: state.board, hint: null, mayMove: state.waits_for === "person" });
+    const { board, viewer } = state;
+    Object.assign(this, { state, board, viewer, hint: null, mayMove: state.waits_for === "person" });
     this.drawNewBoard();
+    if (this.mayMove && !this.hasLeft) this.game.takeFocus?.();
     this.schedule();
   }
 
@@ -38,24 +42,61 @@ export class LiveGame extends GameScreen {
     }
   }
 
-  /** Plays the person's move, or with null lets an agent move. The step makes a repeat or a late move harmless. */
-  async send(move) {
+  /** Does it now, or once the request under way has been answered. */
+  inTurn(act) {
+    if (this.isSending) this.queue.push(act);
+    else act();
+  }
+
+  /** Sends a request that changes the game. If this tab has fallen behind, it catches up instead. */
+  async change(ending, body) {
     if (this.isSending) return;
     this.isSending = true;
     try {
-      const state = await request(`${this.path}/moves`, { step: this.state.step, move }).catch((error) => {
-        if (error.status !== 409) throw error;
-        if (move) say(error.message);
-        return request(this.path);
-      });
-      this.take(state);
+      const state = await request(`${this.path}/${ending}`, body).catch((error) => this.catchUp(error));
+      if (state && !this.hasLeft) say("");
+      if (state) this.take(state);
     } catch (error) {
-      if (!move) this.isRunning = false;
+      this.queue = [];
+      if (!this.mayMove) this.isRunning = false;
       if (!this.hasLeft) say(error.message);
       this.draw();
-    } finally {
-      this.isSending = false;
     }
+    this.isSending = false;
+    while (this.queue.length && !this.isSending && !this.hasLeft) this.queue.shift()();
+  }
+
+  async catchUp(error) {
+    if (error.status !== STALE) throw error;
+    const tells = this.mayMove;
+    this.queue = [];
+    this.take(await request(this.path));
+    if (tells && !this.hasLeft) say(error.message);
+  }
+
+  /** Plays the person's move, or with null lets an agent move. The step makes a repeat or a late move harmless. */
+  send(move) {
+    this.change("moves", { step: this.state.step, move });
+  }
+
+  /** For a move that the person may choose ahead of their turn. The agents before them then move without a pause. */
+  sendAhead(move) {
+    this.inTurn(() => {
+      if (this.mayMove) {
+        if (this.game.allowed(move).length) this.send(move);
+      } else if (this.game.takesMovesAhead) {
+        this.queue.unshift(() => this.sendAhead(move));
+        this.send(null);
+      }
+    });
+  }
+
+  advance(waitsFor) {
+    this.inTurn(() => this.state.waits_for === waitsFor && this.send(null));
+  }
+
+  skip() {
+    this.inTurn(() => this.change("skip", { step: this.state.step }));
   }
 
   run(isRunning) {
@@ -66,57 +107,79 @@ export class LiveGame extends GameScreen {
 
   async askForHint() {
     const { state } = this;
-    const hint = await request(`${this.path}/hint`).catch((error) => say(error.message));
+    const asking = request(`${this.path}/hint?step=${state.step}`);
+    const hint = await asking
+      .catch((error) => (state === this.state && !this.isSending ? this.catchUp(error) : null))
+      .catch((error) => say(error.message));
     if (!hint || state !== this.state) return;
     this.hint = hint;
     this.game.showHint();
     this.draw();
   }
 
-  press(key) {
+  press(key, isRepeat) {
     if (!this.game) return false;
-    const waitsFor = this.state.waits_for;
-    if (key.toLowerCase() === "o") this.toggleOdds();
-    else if (key.toLowerCase() === "h" && this.mayMove) this.askForHint();
-    else if (this.mayMove) return this.game.press(key);
-    else if (key === "ArrowRight" && waitsFor) this.send(null);
-    else if (key === " " && waitsFor) this.run(!this.isRunning);
+    if (this.isSending && isRepeat) return true; // a held key must not pile up moves
+    const [letter, waitsFor] = [key.toLowerCase(), this.state.waits_for];
+    if (letter === "o") this.toggleOdds();
+    else if (letter === "h") this.inTurn(() => this.mayMove && this.askForHint());
+    else if (letter === "u" && this.hint) this.game.useHint();
+    else if (this.person !== null && this.game.press(key)) return true;
+    else if (this.mayMove || !waitsFor) return false;
+    else if (key === "ArrowRight") this.advance(waitsFor);
+    else if (key === "End") this.skip();
+    else if (key === " ") this.run(!this.isRunning);
     else return false;
     return true;
   }
 
   content() {
-    return this.layout(null, this.game.controls(), this.hintLine(), this.likeliest(), h("div.buttons", {}, this.buttons()));
+    return this.layout({
+      links: h("a.on-small", { href: "#new" }, "New"),
+      controls: [this.game.controls(), this.viewChoice(), h("div.buttons.actions", {}, this.buttons())],
+      extra: this.hintLine() ?? this.likeliest(),
+    });
+  }
+
+  viewChoice() {
+    if (this.person !== null || this.names.length < 2) return null;
+    const choose = (viewer) => this.inTurn(() => this.change("viewer", { viewer }));
+    return h("div.buttons.view", {}, dropdown("view", "View", watchersViews(this.names), this.state.setup.viewer, choose));
   }
 
   hintLine() {
     if (!this.hint) return null;
-    const use = h("button.button", { id: "use-hint", onclick: once(() => this.game.useHint()) }, "Use");
-    return h("div.hint", {}, h("span", {}, `${this.hint.agent} would play`), this.game.moveLabel(this.hint.move), use);
+    const { agent, move } = this.hint;
+    const use = h("button.button", { id: "use-hint", title: "Or press U", onclick: once(() => this.game.useHint()) }, "Use");
+    const advice = h("div.advice", {}, h("span", {}, agentName(agent), " suggests "), this.game.moveLabel(move));
+    return h("div.hint", {}, advice, use, h("p.why", {}, this.game.hintReason()));
   }
 
   likeliest() {
     const bar = ({ move, probability }) =>
       h("li", { "--share": probability }, this.game.moveLabel(move), h("b", {}, `${percent(probability)}%`));
     const moves = this.board.likeliest;
-    return moves && h("div.likeliest", {}, h("h3", {}, "The network's next move"), h("ol", {}, moves.map(bar)));
+    const title = h("h3", {}, "The next move of ", agentName(this.names[this.viewer]));
+    return moves && h("div.likeliest", {}, title, h("ol", {}, moves.map(bar)));
   }
 
   buttons() {
-    const button = (id, label, act) => h("button.button.primary", { id, onclick: once(act) }, label);
+    const primary = (id, label, onclick) => h("button.button.primary", { id, onclick }, label);
     const waitsFor = this.state.waits_for;
     if (!waitsFor) {
-      const save = h("a.button", { id: "save", href: `/api/${this.path}/record`, download: true }, icon("save"), "Save record");
-      return [save, button("again", this.person === null ? "Watch another" : "Play again", () => startGame(this.state.setup))];
+      const save = h("button.button", { id: "save", onclick: () => download(`${this.path}/record`) }, icon("save"), "Save record");
+      const again = once(() => startGame(this.state.setup));
+      return [save, primary("again", this.person === null ? "Watch another" : "Play again", again)];
     }
-    if (waitsFor === "next_game") return button("next-game", "Next game", () => this.send(null));
+    if (waitsFor === "next_game") return primary("next-game", "Next game", once(() => this.advance("next_game")));
     const odds = toggle("odds", "Odds", this.showsOdds, () => this.toggleOdds());
+    if (this.game.isPersonOut) return [odds, primary("skip", "Skip to the end", once(() => this.skip()))];
     if (this.person !== null && (this.isRunning || this.mayMove)) {
       const hint = h("button.button", { id: "hint", disabled: !this.mayMove, onclick: () => this.askForHint() }, "Hint");
       return [odds, hint, this.game.mainButton()];
     }
     const [symbol, label] = this.isRunning ? ["pause", "Pause"] : ["play", "Run"];
     const run = h("button.button", { id: "run", onclick: () => this.run(!this.isRunning) }, icon(symbol), label);
-    return [odds, run, button("next", "Next move", () => this.send(null))];
+    return [odds, run, primary("next", "Next move", () => this.advance("agent"))];
   }
 }

@@ -3,10 +3,14 @@
 import { request } from "./api.js";
 import { capital, counted, dropdown, h, once, range, say, segments, toggle } from "./dom.js";
 import { tile } from "./davinci.js";
+import { repeatLimit } from "./how-to-play.js";
 import { Screen } from "./screen.js";
 
 const PERSON = null;
 const USUAL_OPPONENT = "greedy";
+
+/** The choices of view for someone who watches. With null the view goes to whichever network is to move. */
+export const watchersViews = (names) => [[null, "Follow the networks"], ...names.map((name, seat) => [seat, `Seat ${seat}: ${name}`])];
 
 export async function startGame(setup) {
   try {
@@ -26,7 +30,7 @@ export class Lobby extends Screen {
       return (own.length ? own : this.variants(game)).reduce((best, each) => (each.name === name ? each : best));
     };
     const { name: level } = usual("codebreaker", "medium");
-    const first = { level, player: PERSON, ...usual("davinci").rules, seats: [PERSON], viewer: 0 };
+    const first = { level, player: PERSON, ...usual("davinci").rules, seats: [PERSON], viewer: null };
     this.chosen = { ...first, ...JSON.parse(sessionStorage.getItem("lobby")) };
   }
 
@@ -66,12 +70,12 @@ export class Lobby extends Screen {
     const levels = this.variants("codebreaker");
     const variant = levels.find((each) => each.name === this.chosen.level) ?? levels[0];
     const player = variant.agents.includes(this.chosen.player) ? this.chosen.player : PERSON;
-    const { pegs, colors, rows, max_repeats: repeats } = variant.rules;
-    const limit = repeats === 1 ? "no color twice" : `up to ${repeats} of a color`;
+    const { pegs, colors, rows } = variant.rules;
+    const size = `${counted(pegs, "peg")}, ${counted(colors, "color")}, ${counted(rows, "row")}`;
     const names = levels.map((each) => [each.name, capital(each.name)]);
     const fields = [
       segments("level", names, variant.name, (level) => this.choose({ level })),
-      h("p.note", {}, `${counted(pegs, "peg")}, ${counted(colors, "color")}, ${limit}, ${counted(rows, "row")}`),
+      h("p.note", {}, `${size}. The secret has ${repeatLimit(variant.rules)}.`),
       dropdown("player", "Player", this.players(variant), player, (name) => this.choose({ player: name })),
     ];
     const art = ["Re", "Ye", "Bl", "Or", "?"].map((letters, index) => h(`span.peg.art-${index}`, {}, letters));
@@ -82,7 +86,7 @@ export class Lobby extends Screen {
   davinci() {
     const { players, dashes, match } = this.chosen;
     const variants = this.variants("davinci");
-    const variant = variants.find(({ rules }) => Object.keys(rules).every((key) => rules[key] === this.chosen[key]));
+    const variant = variants.find(({ rules }) => rules.players === players && rules.dashes === dashes && rules.match === match);
     const opponent = this.offer.named.find((name) => variant.agents.includes(name)) ?? USUAL_OPPONENT;
     const seats = range(players)
       .map((seat) => this.chosen.seats[seat])
@@ -91,9 +95,9 @@ export class Lobby extends Screen {
       const others = seats.map((each) => (name === PERSON && each === PERSON ? seats[seat] : each));
       this.choose({ seats: others.map((each, index) => (index === seat ? name : each)) });
     };
-    const viewer = this.chosen.viewer < players ? this.chosen.viewer : 0;
+    const viewer = this.chosen.viewer < players ? this.chosen.viewer : null;
     const counts = [...new Set(variants.map(({ rules }) => rules.players))].map((count) => [count, `${count} players`]);
-    const views = seats.map((name, seat) => [seat, `Seat ${seat}: ${name}`]);
+    const views = watchersViews(seats);
     const fields = [
       segments("players", counts, players, (count) => this.choose({ players: count })),
       h(

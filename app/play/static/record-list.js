@@ -2,14 +2,10 @@
 
 import { request } from "./api.js";
 import { counted, dropdown, h, icon, segments } from "./dom.js";
+import { GAMES } from "./games.js";
 import { Screen } from "./screen.js";
 
-function result({ game, agents, winner, over, scores }) {
-  if (game === "codebreaker") {
-    return `${winner === 0 ? "Won in" : over ? "Lost after" : "Unfinished after"} ${counted(scores[0], "row")}`;
-  }
-  return `${over ? `${agents[winner]} won` : "Unfinished"}, ${scores.join(" : ")}`;
-}
+export const placeOf = (entry) => `${entry.shares_line ? "Game" : "Line"} ${entry.line.toLocaleString("en")}`;
 
 export class RecordList extends Screen {
   constructor(file, params) {
@@ -19,7 +15,6 @@ export class RecordList extends Screen {
 
   async open() {
     this.listing = await request(`records?${this.params}`);
-    sessionStorage.setItem("listing", JSON.stringify({ query: `${this.params}`, entries: this.listing.entries }));
     this.draw();
   }
 
@@ -28,14 +23,21 @@ export class RecordList extends Screen {
   }
 
   entry(entry) {
-    const line = h("span.where", {}, `Line ${entry.line.toLocaleString("en")}`);
-    if (entry.fault) return h("li", {}, h("div.entry.fault", {}, entry.fault));
-    const seat = Math.max(0, entry.agents.indexOf(this.listing.agent));
-    const game = entry.game === "codebreaker" ? "Code Breaker" : "Davinci Code";
-    const kind = h("span.kind", {}, entry.number === null ? game : `${game}, game ${entry.number + 1} of a match`);
+    const fault = (text) => h("div.entry.fault", {}, text);
+    if (entry.fault) return h("li", {}, fault(entry.fault));
+    const { agent } = this.listing;
+    const game = GAMES[entry.game];
+    const kind = h("span.kind", {}, game.title, entry.games.length > 0 && `, a match, ${counted(entry.games.length, "game")}`);
     const who = h("span.who", {}, h("b", {}, entry.agents.join(" vs ")), kind);
-    const href = `#record?line=${entry.line}&seat=${seat}`;
-    return h("li", {}, h("a.entry", { href }, line, who, h("span.result", {}, result(entry))));
+    const place = { line: entry.line, seat: Math.max(0, entry.agents.indexOf(agent)), ...(agent && { worst: true, agent }) };
+    const content = [h("span.where", {}, placeOf(entry)), who, h("span.result", {}, game.result(entry))];
+    return h("li", {}, h("a.entry", { href: `#record?${new URLSearchParams(place)}` }, content), entry.faults.map(fault));
+  }
+
+  contents() {
+    const { listed, matches } = this.file;
+    const counts = [listed > matches && counted(listed - matches, "game"), matches > 0 && counted(matches, "match", "matches")];
+    return counts.filter(Boolean).join(" and ");
   }
 
   tools() {
@@ -70,7 +72,7 @@ export class RecordList extends Screen {
       turn(last, "last", "Last page"),
     ];
     return [
-      h("div.heading", {}, h("h1", {}, this.file.name, " ", h("small", {}, counted(this.file.games, "game")))),
+      h("div.heading", {}, h("h1", {}, this.file.name, " ", h("small", {}, this.contents()))),
       this.tools(),
       h("ol.card.entries", {}, entries.map((entry) => this.entry(entry))),
       last > 0 && h("div.pages", {}, pages),

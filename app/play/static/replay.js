@@ -1,7 +1,8 @@
-// Stepping through one recorded game.
+// Stepping through one recorded game, or through a whole match.
 
-import { request } from "./api.js";
-import { dropdown, h, icon, toggle } from "./dom.js";
+import { download, request } from "./api.js";
+import { card, dropdown, h, icon, say, segments, toggle } from "./dom.js";
+import { placeOf } from "./record-list.js";
 import { GameScreen } from "./screen.js";
 
 export class Replay extends GameScreen {
@@ -11,24 +12,35 @@ export class Replay extends GameScreen {
     super();
     this.line = Number(params.get("line"));
     this.seat = params.get("seat") ?? "0";
-    this.frame = Math.trunc(params.get("move")) || 0;
-    this.viewer = this.seat === "all" ? null : Number(this.seat);
+    this.frame = params.has("move") ? Math.trunc(params.get("move")) || 0 : null;
+    this.order = Object.fromEntries([...params].filter(([key]) => ["worst", "agent"].includes(key))); // of the list
     this.path = `records/${this.line}`;
   }
 
   async open() {
-    this.record = await request(`${this.path}?seat=${encodeURIComponent(this.seat)}`);
+    await this.load(this.seat);
     this.names = this.record.agents;
     this.startGame(this.record.game);
-    this.goTo(this.frame);
+    this.goTo(this.frame ?? this.record.start);
+    if (!this.hasLeft) say(this.record.faults.join(" "));
+  }
+
+  async load(seat) {
+    this.wantedSeat = seat;
+    const record = await request(`${this.path}?${new URLSearchParams({ seat, ...this.order })}`);
+    if (seat === this.wantedSeat) Object.assign(this, { record, seat, viewer: seat === "all" ? null : Number(seat) });
+  }
+
+  changeView(seat) {
+    this.load(seat).then(() => this.goTo(this.frame, this.isRunning), (error) => say(error.message));
   }
 
   get last() {
     return this.record.boards.length - 1;
   }
 
-  address(seat) {
-    return `#record?line=${this.line}&seat=${seat}&move=${this.frame}`;
+  address(place) {
+    return `#record?${new URLSearchParams({ ...place, ...this.order })}`;
   }
 
   goTo(frame, isRunning = false) {
@@ -36,10 +48,14 @@ export class Replay extends GameScreen {
     this.frame = Math.min(Math.max(frame, 0), this.last);
     this.board = this.record.boards[this.frame];
     this.isRunning = isRunning && this.frame < this.last;
-    history.replaceState(null, "", this.address(this.seat));
     this.drawNewBoard();
     clearTimeout(this.timer);
     if (this.isRunning) this.timer = setTimeout(() => this.goTo(this.frame + 1, true), this.game.pause());
+    try {
+      history.replaceState(null, "", this.address({ line: this.line, seat: this.seat, move: this.frame }));
+    } catch {
+      // Browsers limit how often the address may change, and a dragged slider can pass that limit.
+    }
   }
 
   toggleRun() {
@@ -55,52 +71,77 @@ export class Replay extends GameScreen {
     return true;
   }
 
-  /** Links to the list that the game was opened from, and to its neighbors there. */
-  links() {
-    const { query = "", entries = [] } = JSON.parse(sessionStorage.getItem("listing")) ?? {};
-    const lines = entries.filter((entry) => !entry.fault);
-    const index = lines.findIndex((entry) => entry.line === this.line);
-    const link = (entry, id, label) => {
-      if (index < 0 || !entry) return null;
-      const seat = this.viewer === null ? "all" : Math.max(0, entry.agents.indexOf(this.names[this.viewer]));
-      return h("a", { id, href: `#record?line=${entry.line}&seat=${seat}` }, label);
-    };
-    const list = h("a", { id: "list", href: `#records?${query}` }, "List");
-    const here = h("span", {}, `Line ${this.line.toLocaleString("en")}`);
-    return h("nav", {}, here, link(lines[index - 1], "previous", "Previous"), link(lines[index + 1], "following", "Next"), list);
+  /** The view of another game that follows the same agent, in the same seat if it sits there. */
+  seatIn({ agents }) {
+    if (this.viewer === null) return "all";
+    const name = this.names[this.viewer];
+    if (agents[this.viewer] === name) return this.viewer;
+    return agents.includes(name) ? agents.indexOf(name) : Math.min(this.viewer, agents.length - 1);
   }
 
-  content() {
+  /** Links to the list that the game was opened from, and to its neighbors there. */
+  links() {
+    const link = (id, label, symbol) => {
+      const entry = this.record[id];
+      const href = entry && this.address({ line: entry.line, seat: this.seatIn(entry) });
+      return h("a", { id, href, "aria-label": label }, h("span.on-large", {}, label), h("span.on-small", {}, icon(symbol)));
+    };
+    const list = `#records?${new URLSearchParams({ ...this.order, page: this.record.page })}`;
+    return [
+      h("span.on-large.where", {}, placeOf(this.record)),
+      link("previous", "Previous", "back"),
+      link("following", "Next", "forward"),
+      h("a", { id: "list", href: list }, "List"),
+    ];
+  }
+
+  progress() {
+    const { boards, games } = this.record;
+    const oninput = (event) => this.goTo(Number(event.target.value));
+    const slider = h("input", { id: "move", type: "range", max: this.last, value: this.frame, "aria-label": "Move", oninput });
+    const start = (number) => this.goTo(boards.findIndex((board) => board.game_number === number));
+    const numbers = games.map(({ number }) => [number, number + 1]);
+    const chooser = games.length > 1 && [h("span", {}, "Game"), segments("game", numbers, this.board.game_number, start)];
+    return h("div.progress", {}, chooser, slider, h("span.count", {}, `${this.frame} / ${this.last}`));
+  }
+
+  steps() {
     const step = (name, label, frame) => {
       const props = { id: name, "aria-label": label, disabled: frame < 0 || frame > this.last || frame === this.frame };
       return h("button.button", { ...props, onclick: () => this.goTo(frame) }, icon(name));
     };
     const run = { id: "run", "aria-label": this.isRunning ? "Pause" : "Run", onclick: () => this.toggleRun() };
-    const steps = [
+    return h(
+      "div.buttons.steps",
+      {},
       step("first", "Start", 0),
       step("back", "Back a move", this.frame - 1),
       h("button.button.primary", run, icon(this.isRunning ? "pause" : "play")),
       step("forward", "Forward a move", this.frame + 1),
       step("last", "End", this.last),
-    ];
-    const onchange = (event) => this.goTo(Number(event.target.value));
-    const slider = h("input", { id: "move", type: "range", max: this.last, value: this.frame, "aria-label": "Move", onchange });
-    const isDavinci = this.record.game === "davinci";
-    const seats = this.names.map((name, seat) => [`${seat}`, isDavinci ? `Seat ${seat}: ${name}` : "The player's"]);
-    const views = [...seats, ["all", isDavinci ? "All tiles" : "With the secret"]];
-    const gif = { id: "gif", href: `/api/${this.path}/gif?seat=${this.seat}`, download: true };
-    return this.layout(
-      this.links(),
-      this.game.controls(),
-      h("div.progress", {}, slider, h("span", {}, `${this.frame} / ${this.last}`)),
-      h("div.buttons.steps", {}, steps),
-      h(
-        "div.buttons.view",
-        {},
-        dropdown("view", "View", views, this.seat, (seat) => location.replace(this.address(seat))),
-        !isDavinci && toggle("odds", "Odds", this.showsOdds, () => this.toggleOdds()),
-        h("a.button", gif, icon("save"), "GIF"),
-      ),
     );
+  }
+
+  /** What a language model wrote for the move just shown. */
+  replies() {
+    const reply = ({ seat, text, fault }) =>
+      h("li", {}, this.names.length > 1 && h("b", {}, `Seat ${seat} `), fault && h("b.fault", {}, `Refused: ${fault}`), h("p.text", {}, text));
+    const { replies } = this.board;
+    if (replies.length) return card("replies.pinned", "Replies for this move", h("ol", {}, replies.map(reply)));
+    const unseen = this.record.replying_seats.filter((seat) => this.viewer !== null && seat !== this.viewer);
+    const note = `A reply may tell what is hidden, so those of seat ${unseen.join(" and ")} show only in its own view, or with all shown.`;
+    return unseen.length > 0 && card("replies", "Replies", h("p", {}, note));
+  }
+
+  content() {
+    const view = h(
+      "div.buttons.view",
+      {},
+      dropdown("view", "View", this.game.views(), this.seat, (seat) => this.changeView(seat)),
+      this.board.odds && toggle("odds", "Odds", this.showsOdds, () => this.toggleOdds()),
+      h("button.button", { id: "gif", onclick: () => download(`${this.path}/gif?seat=${this.seat}`) }, icon("save"), "GIF"),
+    );
+    const controls = [this.game.controls(), this.progress(), this.steps(), view];
+    return this.layout({ links: this.links(), controls, panel: this.replies() });
   }
 }

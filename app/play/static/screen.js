@@ -1,11 +1,14 @@
 // What the screens share.
 
-import { CodeBreaker } from "./codebreaker.js";
-import { Davinci } from "./davinci.js";
-import { h, show } from "./dom.js";
+import { card, h } from "./dom.js";
+import { GAMES } from "./games.js";
+import { redraw, show } from "./show.js";
+
+const SMALL_SCREEN = matchMedia("(max-width: 860px), (max-height: 500px)"); // as in game.css
 
 export class Screen {
   hasLeft = false;
+  isShown = false;
   timer = null;
 
   leave() {
@@ -20,7 +23,9 @@ export class Screen {
 
   /** A reply that comes after the user has gone elsewhere draws nothing. */
   draw() {
-    if (!this.hasLeft) show(...this.content());
+    if (this.hasLeft) return;
+    (this.isShown ? redraw : show)(this.content());
+    this.isShown = true;
   }
 }
 
@@ -33,43 +38,70 @@ export class GameScreen extends Screen {
   mayMove = false;
   showsOdds = false;
   hint = null;
-  isFresh = false; // whether the board has just changed, and so animates
+  drawer = null; // "rules", or "moves" for the panels that a small screen otherwise leaves out
 
   startGame(name) {
-    this.game = name === "davinci" ? new Davinci(this) : new CodeBreaker(this);
+    this.game = new GAMES[name](this);
+    if (!localStorage.getItem(`visited/${name}`)) this.drawer = "rules";
+    localStorage.setItem(`visited/${name}`, "yes");
+  }
+
+  draw() {
+    super.draw();
+    if (!this.hasLeft) document.querySelector(".in-view")?.scrollIntoView({ block: "nearest" });
   }
 
   drawNewBoard() {
     if (this.hasLeft) return;
     this.game.update();
-    this.isFresh = true;
     this.draw();
-    this.isFresh = false;
-    document.getElementById("announcer").textContent = this.game.status().join(". ");
-    this.bringIntoView(".in-view");
-  }
-
-  bringIntoView(selector) {
-    const dock = document.querySelector(".dock");
-    const covered = getComputedStyle(dock).position === "sticky" ? dock.offsetHeight : 0;
-    const target = document.querySelector(selector);
-    target?.style.setProperty("scroll-margin", `12px 0 ${covered + 12}px`);
-    target?.scrollIntoView({ block: "nearest" });
+    const words = [...document.querySelectorAll(".status, .detail")].map((line) => line.textContent);
+    document.getElementById("announcer").textContent = words.join(". ");
   }
 
   toggleOdds() {
     this.showsOdds = !this.showsOdds;
     this.draw();
-    if (this.showsOdds) this.bringIntoView(".odds");
+    document.querySelector(".panels").scrollTo(0, 0);
   }
 
-  layout(heading, ...controls) {
+  toggleDrawer(name) {
+    this.drawer = this.drawer === name ? null : name;
+    this.draw();
+    document.querySelector(this.drawer === "rules" ? ".rules" : ".panels").scrollIntoView({ block: "nearest" });
+  }
+
+  /** On a small screen the rules take room from the board, so playing closes them. */
+  closeRulesOnPlay(event) {
+    const isPlay = event.composedPath().some((node) => node.matches?.(".felt, .dock"));
+    if (isPlay && SMALL_SCREEN.matches && this.drawer === "rules") this.toggleDrawer("rules");
+  }
+
+  heading(links) {
+    const opener = (name, ...label) => {
+      const props = { id: `show-${name}`, "aria-expanded": `${this.drawer === name}` };
+      return h("button", { ...props, onclick: () => this.toggleDrawer(name) }, label);
+    };
+    const rules = opener("rules", h("span.on-large", {}, "How to play"), h("span.on-small", {}, "Rules"));
+    const title = h("h1", {}, this.game.constructor.title, " ", h("small", {}, this.game.variant()));
+    return h("div.heading", {}, title, h("nav", {}, rules, this.game.log && opener("moves", "Moves"), links));
+  }
+
+  layout({ links, controls, extra, panel }) {
     const [status, detail] = this.game.status();
-    const dock = h("section.card.dock", {}, h("h2.status", {}, status), h("p.detail", {}, detail), controls);
-    const side = h("div.side", {}, dock, this.game.panels());
+    const words = h("div.words", {}, h("h2.status", {}, status), h("p.detail", {}, detail));
+    const close = h("button.button", { id: "close-rules", onclick: () => this.toggleDrawer("rules") }, "Got it");
+    const rules = this.drawer === "rules" && card("rules", "How to play", this.game.help(), close);
+    const is = { [`shows-${this.drawer}`]: this.drawer, "my-move": this.mayMove, "with-hint": this.hint };
     return [
-      h("div.heading", {}, h("h1", {}, this.game.title, " ", h("small", {}, this.game.variant())), heading),
-      h(`div.game.${this.game.name}`, { is: { fresh: this.isFresh } }, this.game.felt(), side),
+      h(
+        `div.game.${this.game.name}`,
+        { is, onclick: (event) => this.closeRulesOnPlay(event) },
+        this.heading(links),
+        this.game.felt(),
+        h("section.card.dock", {}, words, controls, extra),
+        h("div.panels", {}, panel, this.game.panels(), rules, this.game.log?.()),
+      ),
     ];
   }
 }

@@ -1,15 +1,22 @@
 """Games on the page, through the requests that it makes."""
 
+import copy
 import json
 import random
 import socket
 
 import pytest
 from fastapi.testclient import TestClient
+from page_driving import is_to_guess, play_until, seed_the_deals
 from typer.testing import CliRunner
 
 import cluegym
+from cluegym.agents.davinci.search_odds import search_odds
 from cluegym.cli.main import app as cli
+from cluegym.envs.catalog import GAMES
+from cluegym.envs.catalog import Game as GameEntry
+from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.rules import FIRST_GUESS
 from cluegym.play.record_file import positions_of
 from cluegym.play.roster import Roster
 from cluegym.play.routes import make_app
@@ -149,6 +156,73 @@ def test_a_move_that_is_sent_twice_is_played_once(client):
     replies = [client.post(f"{game.path}/moves", json={"step": 0, "move": {"guess": [0, 0, 1]}}) for _ in range(2)]
     assert [reply.status_code for reply in replies] == [200, 409]
     assert len(game.state["board"]["rows"]) == 1
+
+
+class Listener(cluegym.Agent):
+    """Plays as `consistent`, and notes all that it is asked, by episode."""
+
+    def __init__(self):
+        self.asked = {}
+
+    def act(self, view):
+        self.asked.setdefault(int(view.episodes[0]), []).append((bool(view.starts[0]), view.observations[0].tobytes()))
+        return cluegym.load_agent("consistent", view.settings).act(view)
+
+
+@pytest.mark.parametrize("variant", ["davinci-2", "davinci-3-dashes-match"])
+def test_an_agent_in_several_seats_and_games_is_asked_what_the_envs_ask_it(variant, monkeypatch):
+    seed_the_deals(monkeypatch, 3)
+    on_page, in_env, players = Listener(), Listener(), int(variant[8])
+    roster = Roster({"own": on_page})
+    games = [roster.start(variant, ["own"] * players, viewer) for viewer in (None, 1)]
+    while waiting := [game for game in games if game.state()["waits_for"]]:
+        for game in waiting:
+            game.play(game.step, None)
+    played = DavinciGames(games[0].settings, 1)
+    played.start()
+    played.play_out([in_env] * players)
+    assert sorted(on_page.asked.values()) == sorted([*in_env.asked.values()] * 2)
+
+
+def test_an_agent_with_memory_is_asked_once_for_each_peg_of_each_game():
+    def counter():
+        calls = iter(range(1000))
+        return lambda observation, action_mask: next(calls) // 3 % 5
+
+    roster = Roster({"own": cluegym.per_episode(counter)})
+    games = [roster.start("easy", ["own"], 0) for _ in range(2)]
+    for step in range(3):
+        for game in games:
+            game.play(step, None)
+            rows = game.state()["board"]["rows"]
+            assert [row["guess"] for row in rows] == [[color] * 3 for color in range(step + 1)]
+
+
+def test_a_hint_asks_no_agent_in_a_seat_and_its_own_odds_add_up(monkeypatch):
+    seed_the_deals(monkeypatch, 0)
+    agent = Listener()
+    game = Roster({"own": agent}).start("davinci-2", ["own", None], 0)
+    play_until(game, is_to_guess)
+    before, hint, view = copy.deepcopy(agent.asked), game.hint(), game.games.view([0])
+    assert (agent.asked, 0 < hint["own_odds"] <= 1) == (before, True)
+    own, exact = search_odds(view)[FIRST_GUESS:].reshape(view.beliefs[0].shape), view.beliefs[0]
+    assert own.sum(2) == pytest.approx(exact.sum(2))
+    assert not own[exact == 0].any()
+
+
+def test_a_baseline_shows_no_probabilities_and_a_player_cannot_take_another_view(client):
+    assert Game(client, "davinci-2", ["greedy", "greedy"]).state["board"]["likeliest"] is None
+    game = Game(client, "davinci-2", [None, "greedy"], viewer=1)
+    assert client.post(f"{game.path}/viewer", json={"viewer": 1}).status_code == 400
+    assert game.state["viewer"] == 0
+
+
+def test_a_game_with_no_page_is_not_offered_and_an_unknown_one_raises(monkeypatch):
+    monkeypatch.setitem(GAMES, "toy", GameEntry("toy", "Toy", "Toy", {}))
+    assert {variant["game"] for variant in Roster().offer()["variants"]} == {"codebreaker", "davinci"}
+    for name, message in (("toy", "cannot show Toy"), ("chess", "Unknown game")):
+        with pytest.raises(cluegym.InputError, match=message):
+            positions_of({"game": name}, None)
 
 
 def test_an_agent_that_crashes_is_named(client):

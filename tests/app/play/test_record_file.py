@@ -1,12 +1,17 @@
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 from page_server import recorded_lines
 from PIL import Image
 from typer.testing import CliRunner
 
-from cluegym import InputError
+from cluegym import InputError, load_agent
 from cluegym.cli.main import app as cli
+from cluegym.envs.catalog import settings_for
+from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.record import records as records_of
 from cluegym.play import record_file, save_gif
 from cluegym.play.record_file import PAGE, RecordFile
 
@@ -34,6 +39,9 @@ def games_of(records):
         lambda lines: "\ufeff" + "\r\n".join(lines) + "\r\n",
         lambda lines: "\n \n" + "\n\n".join(lines) + "\n\t\n",
         lambda lines: "\r".join(lines),
+        lambda lines: "\n".join(lines[:2]) + "\n".join(lines[2:]),
+        lambda lines: "\n".join(json.dumps(json.loads(line), indent=2) for line in lines),
+        lambda lines: pd.DataFrame(map(json.loads, lines)).to_json(orient="records"),
         lambda lines: "\r\n".join(lines).encode("utf-16"),
     ],
 )
@@ -94,10 +102,68 @@ def test_a_gif_shows_one_seats_view_unless_all_is_asked_for(tmp_path, lines, lin
     assert firsts[0] != firsts[1]
 
 
-def test_a_gif_never_replaces_its_record_file(tmp_path, lines):
+@pytest.mark.parametrize(("name", "message"), [("games.jsonl", "replace the input"), ("b.jsonl", "not a GIF")])
+def test_a_gif_never_replaces_its_record_file_or_another(tmp_path, lines, name, message):
     records = opened(tmp_path, lines[0])
-    with pytest.raises(InputError, match="would replace the record file"):
-        save_gif(records.path, records.path)
+    (tmp_path / name).write_text(lines[0])
+    with pytest.raises(InputError, match=message):
+        save_gif(records.path, tmp_path / name)
+    assert (tmp_path / name).read_text() == lines[0]
+
+
+def test_both_paths_of_a_gif_may_begin_with_a_tilde(tmp_path, lines, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    opened(tmp_path, lines[0])
+    save_gif("~/games.jsonl", "~/game.gif")
+    assert (tmp_path / "game.gif").read_bytes().startswith(b"GIF8")
+
+
+def test_games_that_share_a_line_are_numbered_on_and_the_others_keep_their_lines(tmp_path, lines):
+    records = opened(tmp_path, f"{lines[0]}\n{lines[1]}{lines[2]}\n{lines[3]}\n")
+    assert [records.record(line) for line in (1, 2, 4, 3)] == list(map(json.loads, lines[:4]))
+    assert opened(tmp_path, f"[{', '.join(lines)}]\n").lines == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.fixture(scope="module")
+def matches(tmp_path_factory):
+    """The lines of 24 matches of three seats, and the engine's own winners and totals."""
+    games = DavinciGames(settings_for("davinci-match", {"players": 3}), 24)
+    games.seed(0)
+    games.start()
+    games.play_out([load_agent("greedy", games.settings)] * 3)
+    written = [json.dumps(each) for game in range(24) for each in records_of(games, game, list("abc"))]
+    return written, [np.flatnonzero(seats).tolist() for seats in games.winners], games.points.tolist()
+
+
+def test_a_match_has_the_engines_winners_and_totals_and_is_ranked_by_them(tmp_path, matches):
+    written, winners, totals = matches
+    records = opened(tmp_path, "\n".join(written))
+    entries = [records.entry(line) for line in records.listed]
+    assert [(entry["winners"], entry["scores"]) for entry in entries] == list(zip(winners, totals, strict=True))
+    gaps = [max(totals[line // 3]) - totals[line // 3][1] for line in records.worst_first("b")]
+    assert (len(gaps), gaps) == (24, sorted(gaps, reverse=True))
+
+
+def test_matches_are_told_apart_when_shuffled_or_joined_and_one_with_a_game_missing_has_no_winner(tmp_path, matches):
+    one, two = matches[0][:3], matches[0][3:6]
+    records = opened(tmp_path, "\n".join([one[2], two[0], one[0], two[1][:-9], one[1], two[2], *one]))
+    assert [records.lines_of(line) for line in records.listed] == [[2, 4, 6], [3, 5, 1], [7, 8, 9]]
+    assert [records.entry(line)["winners"] for line in records.listed] == [[], matches[1][0], matches[1][0]]
+    assert records.entry(2)["faults"] == ["Line 4 of games.jsonl: It is cut short."]
+    assert {step.number for step in records.steps(6, 0)} == {0, 2}
+
+
+def gives_up(observation, action_mask):
+    return 0 if action_mask[0] else int(action_mask.argmin())
+
+
+@pytest.mark.parametrize(("env", "options", "winners"), [("easy", {}, []), ("davinci-match", {"seat": 0}, [1])])
+def test_a_forfeit_is_listed_and_drawn(tmp_path, env, options, winners):
+    agent = gives_up if winners else lambda observation, action_mask: 5
+    records = opened(tmp_path, recorded_lines(tmp_path, env, agent, 1, on_illegal="forfeit", **options)[0])
+    for summary in (records.entry(1), records.summaries[1].to_dict()):
+        assert (summary["forfeiter"], summary["winners"], summary["over"]) == (0, winners, True)
+    save_gif(records.path, tmp_path / "game.gif")
 
 
 @pytest.mark.parametrize(
@@ -105,7 +171,8 @@ def test_a_gif_never_replaces_its_record_file(tmp_path, lines):
     [
         (None, "", "Cannot read the record file"),
         ("\n", "", "is empty"),
-        ('{\n  "format": 1\n}\n', "--port 0", "holds no game that can be shown"),
+        ("agent,games\nfirst,60\n", "--port 0", "holds no game that can be shown"),
+        ('{\n  "results": [\n    {"agent": "first"}\n  ]\n}\n', "--port 0", "holds results, which have no moves"),
         (0, "--gif a.gif --line 9", "no game on line 9"),
         (3, "--gif a.gif --seat 3", "from 0 to 2"),
         (0, "--seat 1", "go with --gif"),

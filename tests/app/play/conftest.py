@@ -1,0 +1,83 @@
+"""A real browser on the page: Chromium, or the Firefox that CLUEGYM_FIREFOX names."""
+
+import json
+import os
+import shutil
+
+import pytest
+from page_driving import MARKUP
+from page_server import recorded_lines, served
+from playwright.sync_api import expect, sync_playwright
+
+from cluegym.play.record_file import RecordFile
+from cluegym.play.roster import Roster
+from cluegym.play.routes import make_app
+
+CHROMIUM = os.environ.get("CLUEGYM_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = os.environ.get("CLUEGYM_FIREFOX")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_PAUSES = "const wait = setTimeout; window.setTimeout = (act, time) => wait(act, time <= 1000 ? 0 : time);"
+VISITED = "for (const game of ['codebreaker', 'davinci']) localStorage.setItem(`visited/${game}`, 'yes');"
+
+expect.set_options(timeout=90_000)  # the first move of a game may compile its engine
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """Its records, by line. 1 to 60: Code Breaker. 61: cut short. 62, 63: Davinci. 64 to 123: twenty matches.
+    124 to 126: three seats, two of them of one name. 127: a small game. 128: a game with a model's replies."""
+    folder = tmp_path_factory.mktemp("site")
+    lines = recorded_lines(folder, "easy", {MARKUP: "first"}, 60)
+    lines += [lines[0][:50], *recorded_lines(folder, "davinci", {MARKUP: "expert"}, 2)]
+    lines += recorded_lines(folder, "davinci-match", "expert", 20)
+    lines += recorded_lines(folder, "davinci", "expert", 3, players=3)
+    lines += recorded_lines(folder, "davinci-advanced", "expert", 2, numbers=4, opening_tiles=2)[:1]
+    replies = [(None, 0, "I open", None), (1, 0, MARKUP, "no move"), (1, 0, "so\n<move>", None), (1, 1, "mine", None)]
+    replies = [dict(zip(("move", "seat", "text", "fault"), reply, strict=True)) for reply in replies]
+    lines += [json.dumps(json.loads(lines[61]) | {"replies": replies})]
+    (folder / "games.jsonl").write_text("\n".join(lines))
+    app = make_app(Roster(), RecordFile(folder / "games.jsonl"))
+    app.state.records = [None, *(json.loads(line) if line.endswith("}") else None for line in lines)]
+    with served(app) as app.state.address:
+        yield app.state
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (CHROMIUM or FIREFOX):
+        assert not os.environ.get("CLUEGYM_REQUIRE_BROWSER"), "CLUEGYM_REQUIRE_BROWSER is set, but Chromium is missing"
+        pytest.skip("no Chromium is installed, so the browser tests are left out")
+    with sync_playwright() as playwright:
+        if FIREFOX:  # this channel drives a stock Firefox, over WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(FIREFOX))
+        else:
+            yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def open_page(browser, site):
+    """Each test also checks that nothing was logged as an error, or fetched from elsewhere."""
+    contexts, faults = [], []
+
+    def log(message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):  # a refusal
+            faults.append(message.text)
+
+    def open_page(fragment="new", size=(1280, 720), is_first_visit=False, has_pauses=False):
+        touch = {"has_touch": True, "is_mobile": True} if min(size) < 400 and not FIREFOX else {}
+        viewport = {"width": size[0], "height": size[1]}
+        contexts.append(browser.new_context(reduced_motion="reduce", viewport=viewport, **touch))
+        contexts[-1].set_default_timeout(90_000)
+        contexts[-1].add_init_script(NO_PAUSES * (not has_pauses) + VISITED * (not is_first_visit))
+        page = contexts[-1].new_page()
+        page.on("console", log)
+        page.on("pageerror", faults.append)
+        own = site.address, f"blob:{site.address}"
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(f"{site.address}#{fragment}")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []

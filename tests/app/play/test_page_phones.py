@@ -1,0 +1,97 @@
+"""Whatever the prompt asks a person to tap, and its result, is on screen."""
+
+import pytest
+from page_driving import (
+    LANDSCAPE,
+    LAPTOP,
+    NARROW_LANDSCAPE,
+    PHONE,
+    assert_on_screen,
+    click_through_davinci,
+    clicks,
+    draft,
+    expect_row,
+    game_that_reaches,
+    is_to_guess,
+    keys,
+    narrowest,
+    new_game,
+    seed_the_deals,
+)
+from playwright.sync_api import expect
+
+on_phones = pytest.mark.parametrize("size", [PHONE, LANDSCAPE, NARROW_LANDSCAPE], ids=str)
+
+
+def after_rows(site, level, rows):
+    """The address of a game of Code Breaker with these many rows played."""
+    live, fragment = new_game(site, level, [None])
+    for step in range(rows):
+        live.play(step, {"guess": [step % 7] * live.settings.pegs})
+    return fragment
+
+
+@pytest.mark.parametrize("size", [PHONE, LANDSCAPE], ids=str)
+def test_four_seats_and_the_controls_stay_on_screen_through_a_game(open_page, site, monkeypatch, size):
+    seed_the_deals(monkeypatch, 0)
+    page = open_page(size=size)
+    clicks(page, "players-4", "dashes", "start-davinci")
+    asked = ".tiles .tile, .gap button, .dock button, .status"
+    assert {"draw", "tile"} <= click_through_davinci(page, site, lambda: assert_on_screen(page, asked))
+    expect(page.locator(".tile.unknown")).to_have_count(0)
+
+
+@on_phones
+def test_odds_and_a_hint_leave_four_rows_on_screen_and_a_second_tap_cancels_the_aim(open_page, site, monkeypatch, size):
+    _, fragment = game_that_reaches(site, monkeypatch, "davinci-4-dashes", [*["greedy"] * 3, None], is_to_guess)
+    page = open_page(fragment, size)
+    clicks(page, "odds", "hint")
+    expect(page.locator(".value")).to_have_count(13)
+    assert_on_screen(page, ".tile, .dock button, .why")
+    page.click(".aimed")
+    expect(page.locator(".value")).to_have_count(0)
+
+
+@on_phones
+def test_tiles_in_the_longest_row_are_wide_enough_to_tap(open_page, site, monkeypatch, size):
+    def is_long(live):
+        return live.waits_for == "person" and len(live.board()["rows"][1]) == 13
+
+    page = open_page(game_that_reaches(site, monkeypatch, "davinci-2-dashes", [None, "random"], is_long)[1], size)
+    expect(page.locator("#row-1 .tiles .tile")).to_have_count(13)
+    assert narrowest(page, ".tiles .tile") >= 32
+    assert_on_screen(page, ".tiles .tile")
+
+
+@on_phones
+def test_at_hard_the_odds_and_a_hint_show_beside_the_row_being_made(open_page, site, size):
+    page = open_page(after_rows(site, "hard", 9), size)
+    expect_row(page, 10)
+    clicks(page, "odds", "hint")
+    expect(page.locator(".hint")).to_be_visible()
+    assert_on_screen(page, ".current .peg, .latest .clue, .heat td, .hint, .dock button")
+
+
+@pytest.mark.parametrize("size", [PHONE, NARROW_LANDSCAPE, LAPTOP], ids=str)
+def test_at_extreme_pegs_are_large_and_the_secret_shows_after_twenty_rows(open_page, site, size):
+    page = open_page(after_rows(site, "extreme", 19), size)
+    page.click("#color-1")
+    page.dblclick("#slot-0")
+    assert draft(page) == "_ _ _ _ _ _"
+    expect_row(page, 20)
+    assert_on_screen(page, ".current .peg, .latest .clue, .dock button")
+    assert narrowest(page, ".current .peg, .palette .peg") >= 36
+    keys(page, *"111111", "Enter")
+    expect(page.locator(".status")).to_have_text("You ran out of rows")
+    assert_on_screen(page, ".secret .peg, .latest .peg, .latest .clue, .dock button")
+
+
+@on_phones
+def test_a_replay_of_a_match_fits(open_page, size):
+    page = open_page("record?line=66", size)
+    expect(page.locator("h1 small")).to_contain_text("game 3 of 3")
+    page.click("#last")
+    assert_on_screen(page, ".tiles .tile, .dock :is(button, select), .status, .game nav a, .match td")
+    if size == PHONE:
+        page.click("#show-moves")
+    expect(page.locator(".log")).to_be_visible()
