@@ -174,7 +174,7 @@ def test_a_run_brings_its_own_encoding_and_a_mask_is_labelled(tmp_path):
     assert (report[2].agent, report[2].assists) == ("random", ["consistent mask"])
     with pytest.raises(InputError, match="was trained with observation=history"):
         evaluate("easy", run, options={"observation": "belief"})
-    with pytest.raises(InputError, match="was trained for CodeBreaker with pegs=3"):
+    with pytest.raises(InputError, match="was trained for pegs=3"):
         evaluate("medium", run)
 
 
