@@ -1,14 +1,17 @@
 """The cache of compiled kernels, tried on a copy of the package with two tiny modules of its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import cluegym.envs
+from cluegym.envs.machinery.sources import PYTHON_ONLY, modules_behind
 
 PROGRAM = """
 from cluegym.envs import outer
@@ -67,3 +70,60 @@ def test_eight_cold_processes_share_a_cache_and_a_damaged_file_is_replaced(packa
 def test_kernels_run_with_nowhere_to_write(package):
     (package / "file").touch()
     assert output(package, package / "file" / "cache") == "compiled compiled 2 1.5"
+
+
+def test_an_entry_is_pruned_by_the_time_since_its_last_use(package):
+    cache = package / "cache"
+    output(package, cache)
+    used, lost = sorted(cache.iterdir())
+    lost.unlink()
+    ages = {f"old-{'0' * 24}.bin": 31, f"recent-{'0' * 24}.bin": 29, "notes.bin": 99, used.name: 29}
+    for name, days in ages.items():
+        (cache / name).touch()
+        os.utime(cache / name, (time.time() - days * 86400,) * 2)
+    output(package, cache)
+    assert {file.name for file in cache.iterdir()} == {*list(ages)[1:], lost.name}
+    assert used.stat().st_mtime > time.time() - 86400
+
+
+IMPORTS = """
+import {0}.plain
+from . import relative
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from {0}.types import Type
+try:
+    from {0}.indented import (
+        name,  # a comment with a bracket :)
+    )
+except ImportError:
+    from {0} import fallback
+def later():
+    from {0}.lazy import name
+"""
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_the_key_covers_every_import_that_could_reach_compiled_code(compiles, tmp_path, monkeypatch):
+    name = f"imports_{compiles}"
+    (tmp_path / name).mkdir()
+    for module in "__init__", "plain", "relative", "types", "indented", "fallback", "lazy":
+        (tmp_path / name / f"{module}.py").touch()
+    (tmp_path / name / "top.py").write_text(IMPORTS.format(name) + "import numba\n" * compiles)
+    monkeypatch.syspath_prepend(tmp_path)
+    __import__(name)
+    expected = ["top", "plain", "relative", "indented", "fallback", *["lazy"] * compiles]
+    assert modules_behind(f"{name}.top") == {name, *(f"{name}.{module}" for module in expected)}
+
+
+def test_the_modules_left_out_of_the_key_hold_no_compiled_code():
+    for name in PYTHON_ONLY:
+        place = Path(cluegym.envs.__file__).parent.joinpath(*name.split(".")[2:])
+        for file in place.glob("*.py") if place.is_dir() else [place.with_suffix(".py")]:
+            assert not re.search(r"machinery\.compiled|numba\.extending|njit", file.read_text().split("_COMPILERS")[0])
+
+
+def test_running_without_the_compiler_is_refused():
+    command = [sys.executable, "-c", "import gymnasium; gymnasium.make('cluegym:CodeBreaker-v0')"]
+    run = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, check=False)
+    assert b"InputError: cluegym cannot run with NUMBA_DISABLE_JIT" in run.stderr
