@@ -126,10 +126,12 @@ class BatchEnv(VectorEnv):
 
 def _game_infos(step: Step, among: np.ndarray | None = None) -> dict[str, np.ndarray]:
     """Gymnasium's form: each key that any game has, and under `_key` which games have it."""
-    infos = {}
+    infos, last_given = {}, None
     for key, (values, given) in step.infos.items():
-        present = given.copy() if among is None else given & among
-        if np.count_nonzero(present):
+        if given is not last_given:  # neighbouring keys often come together
+            last_given, present = given, given.copy() if among is None else given & among
+            has_any = b"\1" in present.tobytes()  # quicker than `any`
+        if has_any:
             infos[key], infos["_" + key] = values, present
     return infos
 

@@ -170,6 +170,7 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
     values = {
         **settings.arguments(settings.rule_fields),
         "secret_count": settings.rules.secret_count,
+        "secrets_per_color": settings.rules.secret_count // settings.colors,
         "row_actions": settings.action_mode == "row",
         "history": settings.observation == "history",
         "consistent": settings.mask == "consistent",

@@ -13,6 +13,9 @@ from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
 
+_NOTHING_HAPPENED = bytes(4)
+"""The flags of a step that only placed a peg."""
+
 
 class CodeBreakerEnv(SingleEnv):
     """Find a secret row of colored pegs in as few rows as possible.
@@ -67,13 +70,16 @@ class CodeBreakerEnv(SingleEnv):
         self._actions[0] = action
         replaced = None if self._forfeits else self.batch.settle(self._games, self._actions, restart=False)
         observation, mask = self._advance()
-        flags, clues, rewards, secrets = self._outcomes
-        row_played, ended, won, forfeited = flags.tobytes()
         info: dict[str, Any] = {"action_mask": mask}
-        reward = rewards.item(SHAPED)
+        reward = 0.0
         if replaced is not None and replaced[0]:
             info["illegal_action"] = True
             reward -= self.settings.illegal_penalty
+        if (flags := self._outcomes.flags.tobytes()) == _NOTHING_HAPPENED and self.render_mode != "human":
+            return observation, reward, False, False, info
+        row_played, ended, won, forfeited = flags
+        _, clues, rewards, secrets = self._outcomes
+        reward += rewards.item(SHAPED)
         if row_played:
             info["exact"], info["misplaced"] = clues.item(0), clues.item(1)
         if ended:

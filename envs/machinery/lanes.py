@@ -1,10 +1,11 @@
-"""Vector instructions over short runs of contiguous arrays, which loops compile badly. For compiled code only."""
+"""Instructions over short runs of contiguous arrays, which loops compile badly. For compiled code only."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from cluegym.envs.machinery.compiled import inlined
@@ -87,3 +88,21 @@ def empty_into(typing: Any, totals: Any, counters: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(totals, counters), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """prefetch(array, offset): starts to bring the item at a flat offset into the processor's cache.
+
+    It reads nothing, so the offset may be past the array's end.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, flag = address_of(context, builder, array, arguments[0], ir.IntType(8), arguments[1]), ir.IntType(32)
+        hint = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        for_reading, nearest_cache, as_data = flag(0), flag(3), flag(1)
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, nearest_cache, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), build

@@ -1,4 +1,4 @@
-"""A 256-bit value for compiled code, with `&`, `|`, `^` and `~`: one vector instruction each where there are any."""
+"""A 512-bit value for compiled code, as eight words. An operator on it is one vector instruction, or a few."""
 
 from typing import Any
 
@@ -7,18 +7,22 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cluegym.envs.machinery.vectors import Vector, address_of
+from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
-WIDE_WORDS = 4
+WIDE_WORDS = 8
 WIDE_BITS = 64 * WIDE_WORDS
 _WIDE = Vector(64, WIDE_WORDS)
 _VECTOR = _WIDE.llvm
-_POPCOUNT = f"llvm.ctpop.v{WIDE_WORDS}i64"
+
+
+def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
+    signature = ir.FunctionType(result, [_VECTOR])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{WIDE_WORDS}i64"), [value])
 
 
 @intrinsic
 def load_wide(typing: Any, words: Any) -> Any:
-    """load_wide(words): the first four uint64 of a contiguous array."""
+    """load_wide(words): the first eight uint64 of a contiguous array."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(address_of(context, builder, words, arguments[0], _VECTOR), align=8)
@@ -38,17 +42,30 @@ def store_wide(typing: Any, words: Any, value: Any) -> Any:
 
 
 @intrinsic
-def count_wide_into(typing: Any, counters: Any, value: Any) -> Any:
-    """count_wide_into(counters, value): adds the set bits of each word to one of four uint64 counters."""
+def popcounts(typing: Any, value: Any) -> Any:
+    """popcounts(value): in each word, the number of its set bits."""
+    return _WIDE(value), lambda context, builder, _, arguments: _call(builder, "llvm.ctpop", _VECTOR, arguments[0])
+
+
+@intrinsic
+def sum_words(typing: Any, value: Any) -> Any:
+    """sum_words(value): the sum of its words, as an int64."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = address_of(context, builder, counters, arguments[0], _VECTOR)
-        popcount = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), _POPCOUNT)
-        counted = builder.add(builder.load(address, align=8), builder.call(popcount, [arguments[1]]))
-        builder.store(counted, address, align=8)
-        return context.get_dummy_value()
+        return _call(builder, "llvm.vector.reduce.add", ir.IntType(64), arguments[0])
 
-    return types.none(counters, value), build
+    return types.int64(value), build
+
+
+@intrinsic
+def filled_words(typing: Any, value: Any) -> Any:
+    """filled_words(value): an int64 with a bit set for each word that is not zero."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        filled = builder.icmp_unsigned("!=", arguments[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(filled, ir.IntType(WIDE_WORDS)), ir.IntType(64))
+
+    return types.int64(value), build
 
 
 @intrinsic
@@ -56,7 +73,6 @@ def spread_bit(typing: Any, number: Any, bit: Any) -> Any:
     """spread_bit(number, bit): all ones if that bit of the number is set, or else all zeros."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        is_set = builder.trunc(builder.lshr(*arguments), ir.IntType(1))
-        return builder.select(is_set, _VECTOR([-1] * WIDE_WORDS), _VECTOR([0] * WIDE_WORDS))
+        return repeated(builder, builder.neg(builder.and_(builder.lshr(*arguments), ir.IntType(64)(1))), WIDE_WORDS)
 
     return _WIDE(types.int64, types.int64), build

@@ -13,6 +13,7 @@ SETUP = np.dtype(
     [
         *((name, np.int64) for name in ("pegs", "colors", "rows", "max_repeats", "secret_count")),
         *((name, np.bool_) for name in ("row_actions", "history", "consistent")),
+        ("secrets_per_color", np.int64),  # how many begin with any one color
         ("action_count", np.int64),
         ("shaping", np.int64),
         ("shaping_scale", np.float64),
@@ -46,7 +47,7 @@ BOARD = np.dtype(
 
 HIDDEN = np.dtype([("stream", np.uint64, (1,)), ("noise_stream", np.uint64, (1,)), ("secret", np.int64)], align=True)
 
-# 256 consecutive secrets as bits, and which 256 they are.
+# 512 consecutive secrets as bits, and which 512 they are.
 CHUNK = np.dtype([("bits", np.uint64, WIDE_WORDS), ("index", np.int64)], align=True)
 
 

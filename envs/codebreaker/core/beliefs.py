@@ -1,6 +1,6 @@
 """The secrets that are still possible, and the odds over them.
 
-A set of secrets is a list of chunks, each 256 consecutive secrets as bits, with the empty chunks left out. A clue
+A set of secrets is a list of chunks, each 512 consecutive secrets as bits, with the empty chunks left out. A clue
 is checked against a whole chunk at once, and no table of guesses by secrets is ever built.
 """
 
@@ -13,11 +13,29 @@ from cluegym.envs.codebreaker.core.lookups import prefix_number, shape_digit
 from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
 from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined, inner, returns_view
-from cluegym.envs.machinery.lanes import copy_items, count_bits_into, empty_into
-from cluegym.envs.machinery.wide import WIDE_BITS, WIDE_WORDS, count_wide_into, load_wide, spread_bit, store_wide
+from cluegym.envs.machinery.lanes import copy_items, count_bits_into, empty_into, prefetch
+from cluegym.envs.machinery.wide import (
+    WIDE_BITS,
+    WIDE_WORDS,
+    filled_words,
+    load_wide,
+    popcounts,
+    spread_bit,
+    store_wide,
+    sum_words,
+)
 
 SURVIVORS, MATCHING = 0, 1
 """The two sets that each game has."""
+_DENSE = 20
+"""With more secrets than this in a chunk, a tally goes chunk by chunk. Together with `_first_place`, that makes the
+second row's first peg 2.6 times as fast at extreme."""
+_CACHED_SECRETS = 2**14
+"""The packed words of so many secrets stay in the processor's cache. More are fetched ahead."""
+_CHUNKS_AHEAD = 12
+"""Fetching ahead, here and in kernels.py, makes the batch at extreme 1.5 times as fast."""
+_MOST_LISTED = 255
+"""As many as a byte can count."""
 _CLUE_WORDS = MAX_CLUES * WIDE_WORDS
 
 
@@ -33,17 +51,6 @@ def survivors_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarra
 def matching_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
     is_all = board.matching_count == board.survivor_count
     return survivors_of(lookups, board, sets) if is_all else sets[MATCHING][: board.matching_chunks]
-
-
-@inlined
-def _keep(target: Struct, index: int, bits: Any) -> int:
-    """Stores a chunk and counts its secrets."""
-    store_wide(target.bits, bits)
-    target.index = index
-    count = 0
-    for word in range(WIDE_WORDS):
-        count += popcount(target.bits[word])
-    return count
 
 
 @inlined
@@ -85,11 +92,9 @@ def count_by_clue(
             bits = load_wide(secrets[place].bits) & _equal(scoring, total)
             for exact in range(total + 1):
                 counter = counters[np.uint64(clue_number(exact, total - exact) * WIDE_WORDS) :]
-                count_wide_into(counter, bits & load_wide(with_exact[exact * WIDE_WORDS :]))
+                store_wide(counter, load_wide(counter) + popcounts(bits & load_wide(with_exact[exact * WIDE_WORDS :])))
     for clue in range(clues):
-        groups[clue] = 0
-        for word in range(WIDE_WORDS):
-            groups[clue] += counters[clue * WIDE_WORDS + word]
+        groups[clue] = sum_words(load_wide(counters[clue * WIDE_WORDS :]))
 
 
 @inlined
@@ -98,47 +103,70 @@ def apply_clue(lookups: Lookups, board: Struct, sets: np.ndarray) -> None:
     slots, counts = board.last_row[0], board.last_row[1]
     exact, misplaced = board.clues[board.played - 1, 0], board.clues[board.played - 1, 1]
     source, target = survivors_of(lookups, board, sets), sets[SURVIVORS]
-    chunks = total = 0
+    chunks, totals = np.uint64(0), spread_bit(0, 0)
     for place in range(len(source)):
+        prefetch(source, place + _CHUNKS_AHEAD)
+        prefetch(target, place + _CHUNKS_AHEAD)
         index = source[place].index
         bits = load_wide(source[place].bits) & _equal(_count_shared(lookups.planes[0], index, slots), exact)
         bits = bits & _equal(_count_shared(lookups.planes[1], index, counts), exact + misplaced)
-        count = _keep(target[chunks], index, bits)
-        total += count
-        chunks += count > 0
+        chunks, totals = _append(target, chunks, index, bits), totals + popcounts(bits)
     board.survivor_chunks = chunks
-    board.survivor_count = board.matching_count = total
+    board.survivor_count = board.matching_count = sum_words(totals)
     board.summarized = False
+
+
+@inlined
+def _append(target: np.ndarray, chunks: np.uint64, index: int, bits: Any) -> np.uint64:
+    """Adds a chunk to a set of so many, unless it is empty. Returns how many there are then."""
+    store_wide(target[chunks].bits, bits)
+    target[chunks].index = index
+    return chunks + np.uint64(filled_words(bits) != 0)
+
+
+@inlined
+def _first_place(secrets: np.ndarray, chunk: int) -> int:
+    """Where to start looking in a set for the chunks from this index on: at the first of them, or just before."""
+    place, length = 0, len(secrets)
+    while length > 4:
+        half = length >> 1
+        prefetch(secrets, place + (half >> 1) + 1)  # both places that the next turn may look at
+        prefetch(secrets, place + half + (half >> 1) + 1)
+        place += half * (secrets[np.uint64(place + half)].index <= chunk)
+        length -= half
+    return place
 
 
 @inlined
 def apply_peg(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, color: int) -> None:
     """Keeps the matching secrets that have the color just placed in that slot. None has a blank."""
-    chunks = total = 0
+    chunks, totals = np.uint64(0), spread_bit(0, 0)
     if color < setup.colors and board.matching_count:
         source, target = matching_of(lookups, board, sets), sets[MATCHING]
-        plane = lookups.planes[0, (board.placed - 1) * setup.colors + color]
-        for place in range(len(source)):
+        plane = lookups.planes[0, np.uint64((board.placed - 1) * setup.colors + color)]
+        # Secrets are in order, so only one stretch of chunks can begin with the row's first color.
+        first = board.guesses[np.uint64(board.played), 0] * setup.secrets_per_color
+        for place in range(np.uint64(_first_place(source, first // WIDE_BITS)), np.uint64(len(source))):
+            prefetch(source, np.int64(place) + _CHUNKS_AHEAD)
             index = source[place].index
-            count = _keep(target[chunks], index, load_wide(source[place].bits) & load_wide(plane[np.uint64(index)]))
-            total += count
-            chunks += count > 0
+            if index * WIDE_BITS >= first + setup.secrets_per_color:
+                break
+            bits = load_wide(source[place].bits) & load_wide(plane[np.uint64(index)])
+            chunks, totals = _append(target, chunks, index, bits), totals + popcounts(bits)
     board.matching_chunks = chunks
-    board.matching_count = total
+    board.matching_count = sum_words(totals)
 
 
 @inlined
 def has_match(setup: Struct, lookups: Lookups, secrets: np.ndarray, row: np.ndarray, start: int, stop: int) -> bool:
     """Whether a secret of a set agrees with a row from slot `start` up to `stop`."""
-    kept = scratch(WIDE_WORDS, np.uint64)
     for place in range(len(secrets)):
         bits = load_wide(secrets[place].bits)
         for slot in range(start, stop):
             if row[slot] == setup.colors:
                 return False
             bits = bits & load_wide(lookups.planes[0, slot * setup.colors + row[slot], secrets[place].index])
-        store_wide(kept, bits)
-        if kept[0] | kept[1] | kept[2] | kept[3]:
+        if filled_words(bits):
             return True
     return False
 
@@ -158,45 +186,73 @@ def nth_secret(secrets: np.ndarray, rank: int) -> int:
 
 
 @inlined
-def filled_words(chunk: Struct) -> int:
-    """A bit for each word of a chunk that holds a secret. Testing them one by one is mispredicted too often."""
-    words = 0
-    for word in range(WIDE_WORDS):
-        words |= (chunk.bits[word] != 0) << word
-    return words
+def _list_words(secrets: np.ndarray, place: int, words: np.ndarray, firsts: np.ndarray) -> tuple[int, np.uint64]:
+    """Lists the words that are not empty, and the secret that each begins with, from a place in a set until the
+    lists are full. Returns the next place and the lists' length."""
+    listed = np.uint64(0)
+    while place < len(secrets) and listed <= _MOST_LISTED - WIDE_WORDS:
+        chunk = secrets[np.uint64(place)]
+        first = chunk.index * WIDE_BITS
+        for word in range(WIDE_WORDS):
+            bits = chunk.bits[word]
+            words[listed], firsts[listed] = bits, first + 64 * word
+            listed += np.uint64(bits != 0)
+        place += 1
+    return place, listed
 
 
 @inlined
 def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
-    """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once."""
+    """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once.
+
+    Each round takes one secret from every word that still has one. A loop over one word's secrets would end at a
+    time that the processor cannot predict, which made the second row's last step at extreme a third slower.
+    """
     slot_bytes, count_bytes = scratch(WORD_BITS, np.uint8), scratch(WORD_BITS, np.uint8)
+    words, firsts = scratch(_MOST_LISTED, np.uint64), scratch(_MOST_LISTED, np.int64)
     for bit in range(WORD_BITS):
         slots[bit] = slot_bytes[bit] = 0
         if with_counts:
             counts[bit] = count_bytes[bit] = 0
-    unsaved = 0
-    for place in range(len(secrets)):
-        words = filled_words(secrets[place])
-        while words:
-            word = lowest_bit(words)
-            words &= words - 1
-            bits = secrets[place].bits[np.uint64(word)]
-            unsaved += popcount(bits)
-            if unsaved > 255:
+    place, unsaved = 0, np.uint64(0)
+    while place < len(secrets):
+        place, listed = _list_words(secrets, place, words, firsts)
+        while listed:
+            if len(packed) > _CACHED_SECRETS:
+                for entry in range(listed):
+                    prefetch(packed, 2 * (firsts[entry] + lowest_bit(words[entry])))
+            unsaved += listed
+            if unsaved > _MOST_LISTED:
                 empty_into(slots, slot_bytes)
                 if with_counts:
                     empty_into(counts, count_bytes)
-                unsaved = popcount(bits)
-            first = secrets[place].index * WIDE_BITS + 64 * word
-            while bits:
+                unsaved = listed
+            kept = np.uint64(0)
+            for entry in range(listed):
+                bits, first = words[entry], firsts[entry]
                 secret = packed[np.uint64(first + lowest_bit(bits))]
                 count_bits_into(slot_bytes, secret[0])
                 if with_counts:
                     count_bits_into(count_bytes, secret[1])
                 bits &= bits - np.uint64(1)
+                words[kept], firsts[kept] = bits, first
+                kept += np.uint64(bits != 0)
+            listed = kept
     empty_into(slots, slot_bytes)
     if with_counts:
         empty_into(counts, count_bytes)
+
+
+@inlined
+def _tally_dense(secrets: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> None:
+    """As `_tally` for one packed word, but chunk by chunk instead of secret by secret."""
+    for bit in range(len(planes)):
+        totals = spread_bit(0, 0)
+        for place in range(len(secrets)):
+            totals = totals + popcounts(
+                load_wide(secrets[place].bits) & load_wide(planes[bit, np.uint64(secrets[place].index)])
+            )
+        slots[bit] = sum_words(totals)
 
 
 @inlined
@@ -266,6 +322,8 @@ def tally_matching(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndar
     """How many matching secrets have each color in each slot, into 64 counts. There must be some."""
     prefix = prefix_number(board.guesses[0], board.placed, setup.colors) if board.played == 0 else -1
     if 0 <= prefix < len(lookups.prefix_tallies):
-        copy_items(slots, lookups.prefix_tallies[np.uint64(prefix), 0], 0)
+        copy_items(slots[: setup.pegs * setup.colors], lookups.prefix_tallies[np.uint64(prefix), 0], 0)
+    elif board.matching_count > _DENSE * board.matching_chunks:
+        _tally_dense(matching_of(lookups, board, sets), lookups.planes[0], slots)
     else:
         _tally(matching_of(lookups, board, sets), lookups.packed, slots, slots, False)

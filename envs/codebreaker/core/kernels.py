@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import Known
-from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, matching_of, nth_secret
+from cluegym.envs.codebreaker.core.beliefs import MATCHING, SURVIVORS, apply_clue, apply_peg, matching_of, nth_secret
 from cluegym.envs.codebreaker.core.engine import (
     ANY_SECRET,
     final_score,
@@ -18,11 +18,15 @@ from cluegym.envs.codebreaker.core.engine import (
 )
 from cluegym.envs.codebreaker.core.observation import write_observation
 from cluegym.envs.codebreaker.core.shaping import EXPECTED, INFORMATION, expected_gain, information_gain
+from cluegym.envs.codebreaker.rules import MAX_PEGS
 from cluegym.envs.machinery.bits import lowest_bit
 from cluegym.envs.machinery.compiled import Struct, inlined, kernel
+from cluegym.envs.machinery.lanes import prefetch
 from cluegym.envs.machinery.streams import next_noise
 
 NONE_REFUSED = -1
+_AHEAD = 3
+"""How many games ahead a step fetches."""
 
 ROW_PLAYED, ENDED, WON, FORFEITED = range(4)
 SHAPED, UNSHAPED, FINAL_SCORE = range(3)
@@ -91,6 +95,20 @@ def _report(known: Known, hidden: Struct, game: int, outcomes: Outcomes) -> None
         slots = known.lookups.packed[hidden.secret, 0]
         for slot in range(setup.pegs):
             outcomes.secrets[game, slot] = lowest_bit(slots >> np.uint64(slot * setup.colors))
+
+
+@inlined
+def _fetch_ahead(known: Known, game: int) -> None:
+    """A batch outgrows the processor's cache, so a step would wait for each game's arrays."""
+    board = known.boards[game]
+    prefetch(known.boards, game + _AHEAD)
+    prefetch(board.guesses, board.played * MAX_PEGS)
+    prefetch(board.clues, 0)
+    for kind in SURVIVORS, MATCHING:
+        prefetch(known.sets[game, kind], 0)
+        prefetch(known.sets[game, kind], 1)
+    for value in range(0, known.summaries.shape[1], 16):
+        prefetch(known.summaries[game], value)
 
 
 @inlined
@@ -170,6 +188,7 @@ def step_games(
     _clear(outcomes.clues, start, stop)
     _clear(outcomes.rewards, start, stop)
     for game in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that no index is checked for being negative
+        _fetch_ahead(known, min(np.int64(game) + _AHEAD, stop - 1))  # type: ignore[arg-type]
         board = known.boards[game]
         if board.live:
             survivors, shaping = board.survivor_count, 0.0

@@ -1,5 +1,6 @@
 """What all games of one size share, worked out once: the secrets in several forms, and the first row's odds."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -31,7 +32,7 @@ def _lookups(rules: Rules) -> Lookups:
         .view(np.uint64)
         .reshape(chunks, WIDE_WORDS)
     )
-    planes = np.zeros((2, rules.pegs * rules.colors, chunks, WIDE_WORDS), np.uint64)
+    planes = _aligned_words(2, rules.pegs * rules.colors, chunks, WIDE_WORDS)
 
     lengths = [length for length in range(rules.pegs) if rules.colors**length <= SHARED_PREFIXES]
     prefix_tallies = np.zeros((sum(rules.colors**length for length in lengths), 2, WORD_BITS), np.int32)
@@ -48,6 +49,12 @@ def _lookups(rules: Rules) -> Lookups:
     for array in lookups:
         array.flags.writeable = False
     return lookups
+
+
+def _aligned_words(*shape: int) -> np.ndarray:
+    """Zeros of uint64 that start on a cache line, so that no wide value lies across two."""
+    room = np.zeros(math.prod(shape) + WIDE_WORDS, np.uint64)
+    return room[-room.ctypes.data // 8 % WIDE_WORDS :][: math.prod(shape)].reshape(shape)
 
 
 def _shapes(pegs: int, most: int, colors: int) -> list[tuple[int, ...]]:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import Known, Lookups
-from cluegym.envs.codebreaker.core.beliefs import filled_words, survivors_of, tally_matching, tally_survivors
+from cluegym.envs.codebreaker.core.beliefs import survivors_of, tally_matching, tally_survivors
 from cluegym.envs.codebreaker.core.layout import LISTED_SECRETS
 from cluegym.envs.codebreaker.rules import WORD_BITS
 from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined
 from cluegym.envs.machinery.lanes import copy_items, divide_into
-from cluegym.envs.machinery.wide import WIDE_BITS
+from cluegym.envs.machinery.wide import WIDE_BITS, filled_words, load_wide
 
 LOG_SCALE = 15.0
 """Logs of counts are divided by this, which keeps them under 1 for every size."""
@@ -31,7 +31,7 @@ def _summarize(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray,
     if board.survivor_count <= LISTED_SECRETS:
         survivors, listed = survivors_of(lookups, board, sets), np.uint64(0)
         for place in range(len(survivors)):
-            words = filled_words(survivors[place])
+            words = filled_words(load_wide(survivors[place].bits))
             while words:
                 bits = survivors[place].bits[np.uint64(lowest_bit(words))]
                 while bits:
