@@ -1,12 +1,18 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
 VENV := .venv
+RELEASE := .venv-release
 PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
+TEST_TOOLS := httpx hypothesis pandas pytest
+CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py tests/envs/davinci/test_aec.py \
+	tests/envs/test_vector.py tests/agents/learned/test_saved.py tests/agents/learned/test_models.py \
+	tests/app/test_cli.py tests/app/play/test_live_games.py tests/releases
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint types links bench results
+.PHONY: demo test lint types links bench results interop interop-lowest interop-newest
 
 demo: links $(VENV)/.installed
 	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
@@ -29,27 +35,57 @@ links: $(LINKS)
 $(LINKS):
 	@mkdir -p $(@D) && ln -s ../../$(or $(filter $(@F),$(FOLDERS)),app/$(@F)) $@
 
-bench: $(VENV)/.installed $(PEERS)/.installed
+bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/solver.py
+	$(BIN)/python benchmarks/harness.py $(RELEASE)/bin/python
 
 results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py
 
-$(VENV)/bin/pip $(PEERS)/bin/pip:
-	$(PYTHON) -m venv $(@:/bin/pip=)
+# Checks that need other versions or heavy libraries. Each has a venv of its own, and together they take about 20 GB.
+interop: interop-lowest interop-newest
+
+interop-lowest interop-newest: interop-%: .venv-%/.installed
+	.venv-$*/bin/pytest -q $(CORE_TESTS)
+
+.venv-newest/bin/pip: PYTHON := $(NEWEST_PYTHON)
+
+.PRECIOUS: %/bin/pip
+%/bin/pip:
+	$(PYTHON) -m venv $*
+
+# The tested versions, or where they have no wheels for this Python and system, the newest that pyproject.toml allows.
+install = $(BIN)/pip install --quiet --only-binary :all: -c constraints.txt -e $(1) || { \
+	echo "The tested versions do not install here, so the newest allowed ones are used instead." && \
+	$(BIN)/pip install --quiet --prefer-binary -e $(1); }
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/bin/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(call install,.)
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,ray]"
+	$(call install,".[dev,ray]")
 	touch $@ $(VENV)/.installed
+
+.venv-lowest/.installed: pyproject.toml | .venv-lowest/bin/pip
+	$(@D)/bin/python tests/interop/lowest.py > $(@D)/lowest.txt
+	$(@D)/bin/pip install --quiet --only-binary :all: -c $(@D)/lowest.txt -e . $(TEST_TOOLS)
+	touch $@
+
+.venv-newest/.installed: pyproject.toml | .venv-newest/bin/pip
+	$(@D)/bin/pip install --quiet --prefer-binary -e . $(TEST_TOOLS)
+	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt | $(PEERS)/bin/pip
 	$(PEERS)/bin/pip install --quiet -r $<
+	touch $@
+
+# The first release, which the benchmarks measure against, on the same libraries.
+$(RELEASE)/.installed: constraints.txt | $(RELEASE)/bin/pip
+	mkdir -p $(RELEASE)/source && git archive e2cc25a | tar -x -C $(RELEASE)/source
+	$(RELEASE)/bin/pip install --quiet -c constraints.txt $(RELEASE)/source
 	touch $@

@@ -16,7 +16,10 @@ from cluegym.agents.learned.network import likeliest, masked, sampled
 from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.envs.catalog import GAMES, settings_of_space
 from cluegym.envs.errors import InputError, whole_number
+from cluegym.envs.settings import SPACE_FORMAT
 from cluegym.envs.system.files import check_outputs
+
+_OBEYED = {"optimizer_class", "optimizer_kwargs"}
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -37,6 +40,13 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         **rest: Any,
     ) -> None:
         self.width = whole_number("width", width, 1)
+        unused = sorted(rest.keys() - _OBEYED)
+        # The first release ignored them, and the models that it saved with them must still load.
+        if unused and hasattr(observation_space, SPACE_FORMAT):
+            raise InputError(
+                f"{type(self).__name__} has a network of its own, so it cannot obey {unused[0]}. Set its size with "
+                "policy_kwargs={'width': n}, or use 'MlpPolicy'."
+            )
         super().__init__(observation_space, action_space, lr_schedule, **rest)
 
     def _build(self, lr_schedule: Schedule) -> None:
@@ -49,7 +59,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1), **self.optimizer_kwargs})
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"width": self.width}
+        kept = {*_OBEYED, "observation_space", "action_space", "lr_schedule"}
+        parameters = super()._get_constructor_parameters()
+        return {name: value for name, value in parameters.items() if name in kept} | {"width": self.width}
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None

@@ -11,6 +11,8 @@ from cluegym.envs.errors import InputError, brief, nonnegative_number, unknown
 from cluegym.envs.parts import Layout
 
 SPACE_NOTE = "cluegym_settings"
+SPACE_FORMAT = "cluegym_format"
+"""The attribute that tells a space from one that the first release saved in a model, which lacks it."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class Settings(ABC):
     """The game's name in records and policy files."""
     rule_fields: ClassVar[tuple[str, ...]]
     """The fields that say which game is played."""
+    size_fields: ClassVar[tuple[str, ...]] = ()
+    """The rules that leave the spaces as they are, so that one agent plays them at any value."""
     encoding_fields: ClassVar[tuple[str, ...]] = ("observation", "mask")
     """The fields that say how an agent sees it and moves in it. A saved policy brings its own."""
 
@@ -69,7 +73,7 @@ class Settings(ABC):
     def observation_space(self) -> Box:
         """The space carries these settings as plain values, so a model that stores it knows what it learned on."""
         space = self.layout.space()
-        vars(space)[SPACE_NOTE] = self.note()
+        vars(space).update({SPACE_NOTE: self.note(), SPACE_FORMAT: 2})
         return space
 
     def note(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 from doc_tables import parts_table, recipe_table
+from stable_baselines3 import PPO
 from typer.testing import CliRunner
 
 from cluegym.cli.main import app
@@ -43,7 +44,10 @@ def mean_rows(printed, agent):
 
 
 @pages_with(lambda page: blocks(page, "python"))
-def test_the_python_runs_as_printed(page, capsys):
+def test_the_python_runs_as_printed(page, capsys, monkeypatch):
+    """Only plain PPO's training, which takes minutes, is cut short."""
+    learn = PPO.learn
+    monkeypatch.setattr(PPO, "learn", lambda model, steps: learn(model, min(steps, 8192)))
     exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
     if page.name == "README.md":
         assert mean_rows(capsys.readouterr().out, "MaskablePPO") <= 3.4
@@ -74,6 +78,12 @@ def test_the_own_agents_play_about_as_well_as_any_possible_secret(capsys):
 
 def test_the_own_training_loop_learns(capsys):
     assert mean_rows(printed_by("own_training_loop.py", capsys), "learner") < 3.5
+
+
+def test_the_held_out_study_learns_and_scores_both_parts(capsys):
+    found = re.findall(r"^(train|test): (\d+) secrets, ([\d.]+) rows", printed_by("held_out.py", capsys), re.MULTILINE)
+    assert [(part, count) for part, count, _ in found] == [("train", "48"), ("test", "12")]
+    assert float(found[0][2]) < 3.6
 
 
 def test_the_returns_at_the_pettingzoo_table_sum_to_zero(capsys):

@@ -203,7 +203,7 @@ class LearnedAgent(Agent):
 
 def _differences(own: Settings, given: Settings) -> list[tuple[str, str]]:
     """The rules that differ, as "name=value" for each side. A small game shares its spaces with the full one."""
-    names = [name for name in own.rule_fields if name not in getattr(own, "size_fields", ())]
+    names = [name for name in own.rule_fields if name not in own.size_fields]
     values = [(name, getattr(own, name), getattr(given, name)) for name in names]
     return [(f"{name}={mine}", f"{name}={theirs}") for name, mine, theirs in values if mine != theirs]
 

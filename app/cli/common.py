@@ -11,7 +11,8 @@ from rich.console import Console
 from tqdm import tqdm
 
 from cluegym.envs.display.words import printable
-from cluegym.training.plain_yaml import parse_assignments, plain_value
+from cluegym.envs.errors import InputError
+from cluegym.training.plain_yaml import parse_assignments, plain_value, unambiguous_count
 
 Env = Annotated[str, typer.Argument(help="An env id from `cluegym list`, or a level such as easy.", metavar="ENV")]
 Options = Annotated[
@@ -25,7 +26,10 @@ JsonFile = Annotated[Path | None, typer.Option("--json", metavar="FILE", help="W
 
 def whole(text: Any) -> int:
     """A count as people type it: 1000, 1_000, 1,000 or 1e3."""
-    value = plain_value(str(text))
+    try:
+        value = unambiguous_count(plain_value(str(text)))
+    except InputError as error:
+        raise typer.BadParameter(f"{error}.") from None
     if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 != 0:
         raise typer.BadParameter(f"{text!r} is not a whole number.")
     return int(value)

@@ -6,23 +6,14 @@ from typing import Annotated
 import typer
 
 from cluegym.cli.common import Overrides, show, whole
-from cluegym.envs.errors import InputError
-from cluegym.training.plain_yaml import parse_assignments, plain_value, unambiguous_count
+from cluegym.training.plain_yaml import parse_assignments
 
 RecipeName = Annotated[
     str, typer.Argument(metavar="RECIPE_OR_FILE", help="A recipe from `cluegym list`, or a YAML file.")
 ]
 
 
-def _steps(text: str) -> int:
-    try:
-        unambiguous_count(plain_value(text))
-    except InputError as error:
-        raise typer.BadParameter(f"{error}.") from error
-    return whole(text)
-
-
-Steps = Annotated[int | None, typer.Option(parser=_steps, metavar="N", help="Replaces the recipe's steps.")]
+Steps = Annotated[int | None, typer.Option(parser=whole, metavar="N", help="Replaces the recipe's steps.")]
 
 
 def train_command(

@@ -66,10 +66,12 @@ class DavinciVectorEnv(BatchEnv):
         opponents: Opponents = DEFAULT_OPPONENT,
         render_mode: str | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
-        settings = DavinciSettings.from_arguments(arguments, ("opponents", "render_mode", "autoreset_mode"))
-        super().__init__(DavinciBatch(settings, num_envs, opponents), render_mode, autoreset_mode)
+        also_known = ("opponents", "render_mode", "autoreset_mode", "max_episode_steps")
+        settings = DavinciSettings.from_arguments(arguments, also_known)
+        super().__init__(DavinciBatch(settings, num_envs, opponents), render_mode, autoreset_mode, max_episode_steps)
 
     def belief(self) -> np.ndarray:
         """The learner's odds that each guess is right, shape (games, players - 1, 13, 13)."""

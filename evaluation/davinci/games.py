@@ -1,14 +1,15 @@
 """Plays Davinci agents through the same deals in every seating, and scores them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from cluegym.envs.agent import Agent, View
+from cluegym.envs.agent import Agent, Function, FunctionAgent, View
 from cluegym.envs.davinci.games import DavinciGames
+from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.record import records
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.evaluation.davinci.result import DavinciResult
@@ -24,6 +25,8 @@ class _Task:
     entrants: Sequence[Entrant]
     seatings: np.ndarray
     deals: range
+    scored: int
+    """How many of the entrants, from the first, get a result. The others are only opponents."""
     seed: int
     batch_size: int
     first_match: int | None
@@ -46,6 +49,8 @@ class Games:
 
 
 class _Timed(Agent):
+    """An entrant's agent, with a count of its moves and of their time."""
+
     def __init__(self, entrant: Entrant) -> None:
         self.agent, self.name = entrant.agent, entrant.name
         self.moves, self.seconds = 0, 0.0
@@ -57,6 +62,19 @@ class _Timed(Agent):
         self.moves += len(view)
         return actions
 
+    def alone(self, is_scored: bool) -> Agent:
+        """For one game at a time, where a view costs more than a move. A plain function and a baseline need none."""
+        if isinstance(self.agent, FunctionAgent):
+            return FunctionAgent(partial(self._call, self.agent.function), self.name)
+        return self.agent if type(self.agent) is Baseline and not is_scored else self
+
+    def _call(self, function: Function, observation: np.ndarray, mask: np.ndarray) -> Any:
+        started = working_seconds()
+        action = function(observation, mask)
+        self.seconds += working_seconds() - started
+        self.moves += 1
+        return action
+
 
 def rotations(lineup: Sequence[int]) -> list[list[int]]:
     """The seatings in which the first of a lineup sits at seat 0, 1 and so on, with the others after it."""
@@ -64,12 +82,18 @@ def rotations(lineup: Sequence[int]) -> list[list[int]]:
 
 
 def play_deals(
-    label: str, entrants: Sequence[Entrant], seatings: Sequence[Sequence[int]], deals: int, seed: object, runner: Runner
+    label: str,
+    entrants: Sequence[Entrant],
+    seatings: Sequence[Sequence[int]],
+    deals: int,
+    seed: object,
+    runner: Runner,
+    scored: int | None = None,
 ) -> Games:
     first_match = runner.reserve_numbers(deals * len(seatings)) if runner.records else None
     # Small enough to show progress and to spread, since one game of a searching agent takes milliseconds.
     step = max(1, min(_DEALS_PER_TASK, runner.task_games // len(seatings)))
-    shared = hashed_seed("evaluation", seed), runner.batch_size, first_match
+    shared = scored or len(entrants), hashed_seed("evaluation", seed), runner.batch_size, first_match
     seated = np.array(seatings)
     tasks = [
         _Task(entrants, seated, range(first, min(first + step, deals)), *shared) for first in range(0, deals, step)
@@ -81,30 +105,50 @@ def play_deals(
 
 
 def _play_task(task: _Task) -> Games:
-    agents = [_Timed(entrant) for entrant in task.entrants]
-    wins, points = np.zeros((2, len(task.deals), *task.seatings.shape))
-    masked_moves, written = np.zeros(len(agents), np.int64), []
-    batch_of = cache(partial(DavinciGames, task.entrants[0].settings))
+    timed = [_Timed(entrant) for entrant in task.entrants]
+    wins, points, masked = np.zeros((3, len(task.deals), *task.seatings.shape))
+    batch_of, written = cache(partial(DavinciGames, task.entrants[0].settings)), []
+    alone = DavinciGames(task.entrants[0].settings, 1)
     for number, seating in enumerate(task.seatings):
-        seated, entrants = [agents[index] for index in seating], [task.entrants[index] for index in seating]
+        entrants = [task.entrants[index] for index in seating]
         names, settings = [each.name for each in entrants], [each.settings for each in entrants]
-        size = 1 if any(each.plays_alone for each in entrants) else task.batch_size
+        is_alone = any(each.plays_alone for each in entrants)
+        agents = [timed[index].alone(index < task.scored) if is_alone else timed[index] for index in seating]
         # Each seating meets the deals in an order of its own, so an agent cannot tell by counting which one comes back.
         order = shuffled(len(task.deals), "order", task.seed, number) if len(task.deals) > 1 else np.zeros(1, np.int64)
-        for first in range(0, len(order), size):
-            places = order[first : first + size]
+        for first in range(0, len(order), task.batch_size):
+            places = order[first : first + task.batch_size]
             deals, games = (places + task.deals.start).tolist(), batch_of(len(places))
             games.seed([task.seed + deal for deal in deals])
             games.start()
-            masked = games.play_out(seated, partial(_name_deal, deals, names), settings)
-            np.add.at(masked_moves, seating, masked.sum(0))
-            winners = games.winners
-            wins[places, number], points[places, number] = winners / winners.sum(1, keepdims=True), games.points
+            play = partial(_play_one_by_one, games, alone) if is_alone else games.play_out
+            masked[places, number] = play(agents, partial(_name_deal, deals, names), settings)
+            wins[places, number] = games.winners / games.winners.sum(1, keepdims=True)
+            points[places, number] = games.points
             for game, deal in enumerate(deals if task.first_match is not None else ()):
                 match = task.first_match + deal * len(task.seatings) + number
                 written.append((match, record_lines(records(games, game, names, task.seed + deal, match))))
-    moves, seconds = np.array([agent.moves for agent in agents]), np.array([agent.seconds for agent in agents])
+    moves, seconds = np.array([each.moves for each in timed]), np.array([each.seconds for each in timed])
+    masked_moves = np.bincount(task.seatings.ravel(), masked.sum(0).ravel(), len(timed))
     return Games(task.seatings[:0], wins, points, moves, seconds, masked_moves, written)
+
+
+def _play_one_by_one(
+    games: DavinciGames, alone: DavinciGames, agents: list[Agent], name_game: Callable[[int], str], settings: list[Any]
+) -> np.ndarray:
+    """`games.play_out`, with each game played to its end in `alone` before the next begins."""
+    masked = np.empty((games.size, len(agents)), np.int64)
+    # As bytes, since numpy copies a struct field by field.
+    pairs = [(getattr(games, name), getattr(alone, name)) for name in ("states", "ledgers")]
+    pairs = [(many.view(np.uint8).reshape(games.size, -1), one.view(np.uint8)) for many, one in pairs]
+    for game in range(games.size):
+        alone.start()  # for new episode ids
+        for many, one in pairs:
+            one[:] = many[game]
+        masked[game] = alone.play_out(agents, lambda _, game=game: name_game(game), settings)  # type: ignore[misc]
+        for many, one in pairs:
+            many[game] = one
+    return masked
 
 
 def _name_deal(deals: list[int], names: list[str], game: int) -> str:
@@ -139,4 +183,4 @@ def play_against(
     if seat is not None:
         seatings = [seatings[seat]]
     deals = -(-games // len(seatings))
-    return score(entrant, 0, play_deals(entrant.name, [entrant, *opponents], seatings, deals, seed, runner))
+    return score(entrant, 0, play_deals(entrant.name, [entrant, *opponents], seatings, deals, seed, runner, scored=1))

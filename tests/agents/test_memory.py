@@ -94,6 +94,13 @@ def test_a_function_and_per_episode_play_davinci_alike_as_agent_opponent_and_in_
     assert played(OneCounter, 64) == played(lambda: per_episode(Counter), 64)
 
 
+def test_an_opponent_with_memory_starts_afresh_in_each_game_against_a_plain_function(tmp_path):
+    def played(agent):
+        return moves(evaluate, tmp_path, "davinci", agent, games=8, options={"opponents": per_episode(Counter)})
+
+    assert played(OneCounter()) == played(per_episode(Counter))
+
+
 def test_one_agent_keeps_a_memory_for_each_of_its_seats(tmp_path):
     def played(agents):
         return moves(

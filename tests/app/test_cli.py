@@ -40,6 +40,16 @@ def test_opponents_are_an_option_with_commas():
     )
 
 
+def test_a_count_with_a_dot_for_thousands_is_called_ambiguous():
+    assert "2.000 is ambiguous" in cluegym("evaluate", "easy", "--agent", "first", "--games", "2.000").stderr
+
+
+def test_evaluate_plays_held_out_secrets_samples_and_writes_csv(tmp_path):
+    shown = cluegym("evaluate", "easy", "--agent", "trained", "--secrets", "test", "--sample", "--csv", "a.csv").stdout
+    assert ("secrets=test" in shown, "[sampled]" in shown) == (True, True)
+    assert (tmp_path / "a.csv").read_text().startswith("agent,version,")
+
+
 def test_a_tournament_prints_ratings():
     assert (
         "rating" in cluegym("tournament", "davinci", "--agent", "greedy", "--agent", "random", "--games", "1e2").stdout

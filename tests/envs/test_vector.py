@@ -20,6 +20,7 @@ VARIANTS = [
     ("CodeBreaker-Easy-v0", {"action_mode": "row", "mask": "consistent", "observation": "history"}),
     ("CodeBreaker-Easy-v0", {"rows": 3, "secrets": "test", "max_episode_steps": 9}),
     ("CodeBreaker-Easy-v0", {"action_mode": "row", "mask": "consistent", "max_episode_steps": 3}),
+    ("Davinci-v0", {"max_episode_steps": 9}),
     ("Davinci-v0", {}),
 ]
 

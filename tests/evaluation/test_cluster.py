@@ -211,13 +211,13 @@ def test_a_malformed_address_is_refused(address):
         evaluate("easy", "first", ray=address)
 
 
-@pytest.mark.parametrize("command", ["evaluate easy --agent first --ray", "sweep codebreaker-easy"])
+@pytest.mark.parametrize("command", ["evaluate easy --agent first --ray", "sweep codebreaker-easy --ray"])
 def test_without_ray_one_message_says_how_to_install_it(command, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "ray", None)
     monkeypatch.delitem(sys.modules, "cluegym.training.sweeps.tune", raising=False)
     result = CliRunner().invoke(app, command.split())
     assert result.exit_code == 2
-    assert 'pip install "ray[tune]"' in result.output
+    assert 'pip install "ray[tune]==' in result.output
     assert result.output.count("\n") == 1
     assert not list(tmp_path.iterdir())

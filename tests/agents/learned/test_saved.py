@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -178,3 +179,19 @@ def test_a_small_network_moves_on_one_thread_and_a_large_one_on_cluegyms():
         assert (seen, torch.get_num_threads()) == ([1, 2], 3)
     finally:
         torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("given", [{"net_arch": [256, 256]}, {"activation_fn": torch.nn.Tanh}, {"ortho_init": False}])
+def test_a_policy_refuses_what_it_would_ignore_but_the_first_releases_models_still_load(given, tmp_path):
+    env = make_vec_env("easy", 2)
+    with pytest.raises(InputError, match=f"cannot obey {next(iter(given))}.*width"):
+        MaskablePPO(CodeBreakerPolicy, env, policy_kwargs=given)
+    released = MaskablePPO.load(Path(__file__).parents[2] / "releases" / "e2cc25a" / "model.zip")
+    released.policy_kwargs |= given
+    released.save(tmp_path / "model")
+    assert MaskablePPO.load(tmp_path / "model", env).policy.width == 4
+
+
+def test_a_policy_saved_by_itself_loads_again(tmp_path):
+    MaskablePPO(CodeBreakerPolicy, make_vec_env("easy", 2), policy_kwargs={"width": 5}).policy.save(tmp_path / "policy")
+    assert CodeBreakerPolicy.load(tmp_path / "policy").width == 5
