@@ -15,7 +15,7 @@ from measuring import Replay, print_table, serve, spread
 import cluegym
 from cluegym.envs.catalog import settings_for
 
-ROUNDS = 5
+ROUNDS = 3
 _ODDS, _BELIEF = settings_for("hard").layout.slices["next_slot_odds"], settings_for("davinci").layout.slices["belief"]
 
 
@@ -34,7 +34,7 @@ def evaluation(env: str, agent: Any, **arguments: Any) -> Replay:
 CASES: dict[str, Callable[[], Replay]] = {
     "a plain function at hard": partial(evaluation, "hard", likeliest_color),
     "a plain function against `greedy`": partial(evaluation, "davinci", likeliest_guess),
-    "`trained` at hard": partial(evaluation, "hard", "trained"),
+    "`trained` at extreme": partial(evaluation, "extreme", "trained"),
 }
 
 

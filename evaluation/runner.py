@@ -14,7 +14,17 @@ from cluegym.envs.machinery.streams import hashed_seed
 
 _SPOOL_BYTES = 2**26
 
-_compiling = event.TimingListener()
+
+class _CompileTime(event.TimingListener):
+    seconds = 0.0
+
+    def on_end(self, ended: Any) -> None:
+        super().on_end(ended)
+        if self.done:
+            self.seconds = self.duration
+
+
+_compiling = _CompileTime()
 event.register("numba:compiler_lock", _compiling)
 
 
@@ -71,9 +81,14 @@ def shuffled(count: int, *purpose: object) -> np.ndarray:
     return np.random.PCG64(hashed_seed(*purpose)).random_raw(count).argsort()
 
 
+def as_bytes(structs: np.ndarray) -> np.ndarray:
+    """A view with a line of bytes for each struct. numpy would copy a struct field by field, ten times as slowly."""
+    return structs.view(np.uint8).reshape(len(structs), -1)
+
+
 def working_seconds() -> float:
     """The clock for an agent's time per move. It stands still while code is compiled or loaded from the cache."""
-    return time.perf_counter() - (_compiling.duration if _compiling.done else 0.0)
+    return time.perf_counter() - _compiling.seconds
 
 
 def record_lines(records: Iterable[dict[str, Any]]) -> bytes:

@@ -12,8 +12,9 @@ from cluegym.envs.codebreaker.env import CodeBreakerEnv
 from cluegym.envs.codebreaker.record import record_of
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.streams import hashed_seed
+from cluegym.evaluation.codebreaker.positions import KnownPositions
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.runner import Runner, record_lines, shuffled, working_seconds
+from cluegym.evaluation.runner import Runner, as_bytes, record_lines, shuffled, working_seconds
 
 _MASK_BYTES_PER_BATCH = 2**26
 _MOST_BOARDS = 2**21
@@ -29,6 +30,7 @@ class _Task:
     batch_size: int
     recorded: bool
     kept_rows: int
+    known: KnownPositions | None
 
 
 @dataclass
@@ -65,7 +67,8 @@ def play_secrets(entrant: Entrant, secrets: np.ndarray, seed: object, runner: Ru
     keeps_boards = entrant.agent.deterministic is not False and len(secrets) <= _MOST_BOARDS
     shared = hashed_seed("evaluation", seed), batch_size, runner.records is not None, settings.rows * keeps_boards
     parts = np.split(order, range(runner.task_games, len(order), runner.task_games))
-    tasks = [_Task(entrant, numbers, secrets[numbers], *shared) for numbers in parts]
+    known = KnownPositions() if KnownPositions.suit(entrant) else None
+    tasks = [_Task(entrant, numbers, secrets[numbers], *shared, known) for numbers in parts]
     return _joined(list(runner.run(entrant.name, _play_task, tasks)), in_order=True)
 
 
@@ -89,38 +92,50 @@ def _play_task(task: _Task) -> Games:
 
         batch.seed([*(numbers + task.seed).tolist(), *[None] * (batch.size - len(numbers))])
         batch.start_with(np.arange(len(secrets)), secrets)
-        totals = play(task.entrant, batch, len(secrets), name_game)
+        totals = play(task, batch, len(secrets), name_game)
         parts.append(_finished(task, batch, numbers, *totals))
     return _joined(parts)
 
 
 def _play_side_by_side(
-    entrant: Entrant, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
+    task: _Task, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
 ) -> tuple[int, int, float]:
     """Plays the batch's first `count` games out. Returns the moves, the masked ones, and the agent's seconds."""
-    live, moves, masked_moves, seconds = np.arange(count), 0, 0, 0.0
+    agent, known, live, moves, masked_moves, seconds = task.entrant.agent, task.known, np.arange(count), 0, 0, 0.0
+
+    def ask_in(games: np.ndarray) -> np.ndarray:
+        return ask(agent, batch.view(games), lambda index: name_game(games[index]))
+
+    keys = known.start(count) if known else live
     while len(live):
         started = working_seconds()
-        actions = ask(entrant.agent, batch.view(live), lambda index, live=live: name_game(live[index]))  # type: ignore[misc]
+        actions, positions = known.actions(keys, lambda some: ask_in(live[some])) if known else (ask_in(live), live)  # noqa: B023
         seconds += working_seconds() - started
         if (refused := batch.first_refused(live, actions)) is not None:
-            raise refused_move(entrant.agent, batch.settings, actions[refused], name_game(live[refused]))
+            raise refused_move(agent, batch.settings, actions[refused], name_game(live[refused]))
         moves += len(live)
         masked_moves += int(batch.play(live, actions).sum())
-        live = live[batch.boards["live"][live]]
+        goes_on = batch.boards["live"][live]
+        live = live[goes_on]
+        keys = known.keys_after(positions[goes_on], batch.boards, live) if known else live
     return moves, masked_moves, seconds
 
 
 def _play_one_by_one(
-    entrant: Entrant, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
+    task: _Task, batch: CodeBreakerBatch, count: int, name_game: Callable[[int], str]
 ) -> tuple[int, int, float]:
     """The same for a plain function. Each game is lent to a single env, whose step is the fastest there is for one."""
-    env, agent = CodeBreakerEnv(**entrant.settings.arguments()), entrant.agent
+    settings, agent, raises = batch.settings, task.entrant.agent, batch.settings.on_illegal == "raise"
+    # An env that forfeits steps faster than one that raises, and reports a masked action all the same.
+    env = CodeBreakerEnv(**settings.arguments() | ({"on_illegal": "forfeit"} if raises else {}))
+    env.batch._has_warned = True
     function, moves, masked_moves, seconds = agent.function, 0, 0, 0.0  # type: ignore[attr-defined]
-    env.batch._has_warned = True  # the result counts the forfeits
+    boards, hidden, own_board, own_hidden = map(
+        as_bytes, (batch.boards, batch.hidden, env.batch.boards, env.batch.hidden)
+    )
     for game in range(count):
         (observation, info), ended = env.reset(), False
-        env.batch.boards[0], env.batch.hidden[0] = batch.boards[game], batch.hidden[game]
+        own_board[0], own_hidden[0] = boards[game], hidden[game]
         try:
             while not ended:
                 started = working_seconds()
@@ -132,8 +147,10 @@ def _play_one_by_one(
         except GameFault as fault:
             raise agent_error(agent, fault.what, name_game(game)) from fault.__cause__
         except InputError:
-            raise refused_move(agent, entrant.settings, action, name_game(game)) from None
-        batch.boards[game] = env.batch.boards[0]
+            raise refused_move(agent, settings, action, name_game(game)) from None
+        if raises and masked_moves:
+            raise refused_move(agent, settings, action, name_game(game))
+        boards[game] = own_board[0]
     return moves, masked_moves, seconds
 
 

@@ -14,7 +14,7 @@ from cluegym.envs.davinci.record import records
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.evaluation.davinci.result import DavinciResult
 from cluegym.evaluation.entrants import Entrant
-from cluegym.evaluation.runner import Runner, record_lines, shuffled, working_seconds
+from cluegym.evaluation.runner import Runner, as_bytes, record_lines, shuffled, working_seconds
 from cluegym.evaluation.statistics import mean_interval, rate_interval
 
 _DEALS_PER_TASK = 1024
@@ -138,16 +138,14 @@ def _play_one_by_one(
 ) -> np.ndarray:
     """`games.play_out`, with each game played to its end in `alone` before the next begins."""
     masked = np.empty((games.size, len(agents)), np.int64)
-    # As bytes, since numpy copies a struct field by field.
-    pairs = [(getattr(games, name), getattr(alone, name)) for name in ("states", "ledgers")]
-    pairs = [(many.view(np.uint8).reshape(games.size, -1), one.view(np.uint8)) for many, one in pairs]
+    pairs = [(as_bytes(games.states), as_bytes(alone.states)), (as_bytes(games.ledgers), as_bytes(alone.ledgers))]
     for game in range(games.size):
         alone.start()  # for new episode ids
         for many, one in pairs:
-            one[:] = many[game]
+            one[0] = many[game]
         masked[game] = alone.play_out(agents, lambda _, game=game: name_game(game), settings)  # type: ignore[misc]
         for many, one in pairs:
-            many[game] = one
+            many[game] = one[0]
     return masked
 
 

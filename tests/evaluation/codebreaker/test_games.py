@@ -230,3 +230,14 @@ def test_no_output_replaces_an_agents_file(tmp_path):
         with pytest.raises(InputError, match="would replace the input"):
             evaluate("easy", {"mine": policy}, **{kind: policy})
     assert policy.read_bytes() == shipped_path("codebreaker-easy").read_bytes()
+
+
+def test_a_deterministic_policy_is_asked_once_for_each_position_and_scores_the_same(monkeypatch):
+    agent, asked = cluegym.load_agent("trained", "medium"), []
+    act = agent.act
+    agent.act = lambda view: asked.extend(map(bytes, view.observations)) or act(view)
+    once, positions = evaluate("medium", agent, batch_size=50)[0], len(asked)
+    monkeypatch.setattr(agent, "learned", False)
+    asked.clear()
+    assert evaluate("medium", agent)[0].per_game.tolist() == once.per_game.tolist()
+    assert len(set(asked)) <= positions < len(asked) / 3
