@@ -15,6 +15,7 @@ from cluegym.envs.catalog import game_named, settings_for
 from cluegym.envs.display.rendering import draw_position
 from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import IllegalActionError, InputError, brief, whole_number
+from cluegym.envs.machinery.streams import fresh_seed, hashed_seed
 from cluegym.envs.settings import Settings
 
 TERMINAL = -4
@@ -23,6 +24,8 @@ REFUSED = -2
 """What a game's `_play` gives for an action that it does not allow."""
 FORFEIT = -2
 """What it takes in place of an action, to end the game against the seat to move."""
+
+MAX_WORLD_BYTES = 2**29
 
 _ONLY_FOR_ENVS = {
     "on_illegal": "an illegal action always raises an error",
@@ -113,6 +116,12 @@ class State(ABC):
     def information_state_string(self, seat: int | None = None) -> str:
         """All that the seat has seen and done, in order, with a line for each event."""
 
+    def resample(self, seat: int | None = None, seed: int | None = None) -> Self:
+        """A state that the seat cannot tell from this one, drawn from its exact belief. Later draws are new too."""
+        return self._world(
+            self._seat(seat), world_stream(fresh_seed() if seed is None else whole_number("seed", seed, 0))
+        )
+
     @abstractmethod
     def view(self, seat: int | None = None) -> View:
         """What an `Agent` is handed: `agent.act(state.view())[0]` is its action. To it, a clone is a new episode."""
@@ -132,6 +141,9 @@ class State(ABC):
     @abstractmethod
     def _allowed(self) -> list[int]:
         """The legal actions in a live game."""
+
+    @abstractmethod
+    def _world(self, seat: int, stream: np.ndarray) -> Self: ...
 
     def _seat(self, seat: int | None) -> int:
         if type(seat) is int and 0 <= seat < self.num_players():
@@ -182,6 +194,16 @@ def state_class(game: str) -> type[State]:
 def open_settings(settings: Settings) -> Any:
     """An env's settings without those that mean nothing to a state."""
     return settings.replace(**{each.name: each.default for each in fields(settings) if each.name in _ONLY_FOR_ENVS})
+
+
+def world_stream(*seed: int) -> np.ndarray:
+    """It is hashed, or a world drawn with the seed of the true deal would repeat that deal's shuffle."""
+    return np.array([hashed_seed("worlds", *seed)], np.uint64)
+
+
+def blank_memories(memory: np.ndarray, count: int) -> np.ndarray:
+    """A copy of the memory for each of `count` worlds."""
+    return memory[None].repeat(whole_number("count", count, 1, MAX_WORLD_BYTES // len(memory)), axis=0)
 
 
 @cache

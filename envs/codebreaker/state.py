@@ -8,16 +8,17 @@ import numpy as np
 
 from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, Known
-from cluegym.envs.codebreaker.core.whole import HEAD, HEAD_SIZE, list_allowed, play_whole
+from cluegym.envs.codebreaker.core.whole import HEAD, HEAD_SIZE, draw_secrets, list_allowed, play_whole
 from cluegym.envs.codebreaker.display.past import past_text
 from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.record import record_of
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.view import CodeBreakerView
+from cluegym.envs.errors import InputError, whole_number
 from cluegym.envs.machinery.direct import Direct
-from cluegym.envs.state import TERMINAL, State, open_settings
+from cluegym.envs.state import TERMINAL, State, blank_memories, open_settings
 
-_PLAY, _LIST_ALLOWED = Direct(play_whole), Direct(list_allowed)
+_PLAY, _LIST_ALLOWED, _DRAW_SECRETS = Direct(play_whole), Direct(list_allowed), Direct(draw_secrets)
 _ONLY_GAME = np.zeros(1, np.int64)
 
 
@@ -43,6 +44,23 @@ class CodeBreakerState(State):
         """A copy of one game of a batch."""
         memory = _memory_of(batch.known, game, batch.hidden[game, None])
         return cls(_players_settings(batch.settings), memory, 0 if batch.boards["live"][game] else TERMINAL)
+
+    def _worlds(self, count: int, stream: np.ndarray) -> list[Self]:
+        memories = blank_memories(self._memory, count)
+        _DRAW_SECRETS.call(self._blank.lookups, stream, memories)
+        return [type(self)(self.settings, memory.copy(), self._mover, self._blank) for memory in memories]
+
+    def _world(self, seat: int, stream: np.ndarray) -> Self:
+        return self._worlds(1, stream)[0]
+
+    def set_secret(self, index: int) -> None:
+        """Before the first action, changes the secret to the one at this index of `settings.rules.secrets`."""
+        if self._mover == TERMINAL or self.history():
+            raise InputError("The secret can be set only before the first action.")
+        self._hidden["secret"] = whole_number("index", index, 0, self.settings.rules.secret_count - 1)
+
+    def secret_index(self) -> int:
+        return self._hidden["secret"].item()
 
     @property
     def _boards(self) -> np.ndarray:

@@ -1,24 +1,28 @@
 """A Davinci episode as a `State`. As in the PettingZoo env, every placement is asked for."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, LOG_ACTION
+from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, LOG_ACTION, LOG_TILE
 from cluegym.envs.davinci.core.past import EVENT, GAME_EVENTS
-from cluegym.envs.davinci.core.whole import WHOLE, list_legal, play_whole, recall_whole
+from cluegym.envs.davinci.core.whole import WHOLE, list_legal, play_whole, recall_whole, stack_whole
+from cluegym.envs.davinci.core.worlds import draw_worlds
 from cluegym.envs.davinci.display.past import past_text
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.record import records
-from cluegym.envs.davinci.rules import FIRST_GUESS, MATCH_GAMES, NO_SEAT
+from cluegym.envs.davinci.rules import FIRST_GUESS, MATCH_GAMES, NO_SEAT, OVER, STOP
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, observe
+from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
-from cluegym.envs.state import REFUSED, TERMINAL, State, open_settings
+from cluegym.envs.state import REFUSED, TERMINAL, State, blank_memories, open_settings
 
 _PLAY, _LIST_LEGAL, _RECALL = Direct(play_whole), Direct(list_legal), Direct(recall_whole)
+_STACK, _DRAW_WORLDS = Direct(stack_whole), Direct(draw_worlds)
 
 
 class DavinciState(State):
@@ -37,11 +41,24 @@ class DavinciState(State):
     def taken_from(cls, games: DavinciGames, game: int) -> Self:
         """A copy of one game of a batch."""
         memory = np.concatenate([games.states[game, None].view(np.uint8), games.ledgers[game, None].view(np.uint8)])
-        mover = int(games.states["mover"][game]) if games.live[game] else TERMINAL
-        state = cls(open_settings(games.settings), memory, mover)
+        state = cls(open_settings(games.settings), memory, _mover_of(games.states[game, None]))
         ledgers = state._ledgers
         ledgers["learner"], ledgers["baselines"] = NO_SEAT, ASKED
         return state
+
+    @classmethod
+    def _worlds_from(
+        cls, settings: DavinciSettings, events: np.ndarray, seat: int, first: int, count: int, stream: np.ndarray
+    ) -> list[Self]:
+        """`first` is the seat that began the game in progress, which matters only before anyone has moved."""
+        settings, blank = _blank_of(settings)
+        memories, first = blank_memories(blank, count), int(events["seat"][0]) if len(events) else first
+        _DRAW_WORLDS.call(events, seat, first, stream, memories)
+        mover = _mover_of(memories[0, : GAME.itemsize].view(GAME))
+        return [cls(settings, memory.copy(), mover) for memory in memories]
+
+    def _world(self, seat: int, stream: np.ndarray) -> Self:
+        return self._worlds_from(self.settings, self._events(seat), seat, self._games["first"].item(), 1, stream)[0]
 
     @property
     def _games(self) -> np.ndarray:
@@ -78,17 +95,38 @@ class DavinciState(State):
         earned = games["win_rewards"] if self.settings.reward == "win" else games["points"] + games["earlier_points"]
         return [float(each) for each in earned.tolist()[0][:players]]
 
+    def _log(self) -> np.ndarray:
+        ledger, games = self._ledgers[0], range(self._games["number"].item() + 1)
+        return np.concatenate([ledger["log"][number, : ledger["move_count"][number]] for number in games])
+
     def history(self) -> list[int]:
-        ledger, games = self._ledgers[0], range(self._games["number"][0] + 1)
-        logs = [ledger["log"][number, : ledger["move_count"][number], LOG_ACTION].tolist() for number in games]
-        return [action for log in logs for action in log]
+        return self._log()[:, LOG_ACTION].tolist()
+
+    def tiles_drawn(self) -> list[int]:
+        """The tile of each draw in `history`. A tile's number is 2 * value + color, and the dash's value is 12."""
+        log = self._log()
+        return log[log[:, LOG_ACTION] < STOP, LOG_TILE].tolist()
+
+    def tiles_left(self, color: int) -> list[int]:
+        """The tiles of a color in the pool, ascending."""
+        return sorted(self._games["pool"][0, color, : self._games["pool_left"][0, color]].tolist())
+
+    def stack(self, tile: int) -> None:
+        """Makes a tile of the pool the next to be drawn of its color."""
+        if tile not in self.tiles_left(tile % 2):
+            raise InputError(f"Tile number {tile} is not in the pool.")
+        _STACK.call(self._memory, int(tile))
 
     def observation(self, seat: int | None = None) -> np.ndarray:
         return self._show(self._seat(seat))[0][0]
 
     def information_state_string(self, seat: int | None = None) -> str:
-        seat, events = self._seat(seat), np.empty(MATCH_GAMES * GAME_EVENTS, EVENT)
-        return past_text(events[: _RECALL.call(self._memory, seat, events)], seat, self.settings.players)
+        seat = self._seat(seat)
+        return past_text(self._events(seat), seat, self.settings.players)
+
+    def _events(self, seat: int) -> np.ndarray:
+        events = np.empty(MATCH_GAMES * GAME_EVENTS, EVENT)
+        return events[: _RECALL.call(self._memory, seat, events)]
 
     def view(self, seat: int | None = None) -> DavinciView:
         return self._batch().view([0], seats=[self._seat(seat)])
@@ -98,3 +136,14 @@ class DavinciState(State):
 
     def records(self, agents: Sequence[str]) -> list[dict[str, Any]]:
         return records(self._batch(), 0, self._names(agents))
+
+
+def _mover_of(games: np.ndarray) -> int:
+    return TERMINAL if games["phase"].item() == OVER else games["mover"].item()
+
+
+@lru_cache(maxsize=64)
+def _blank_of(settings: DavinciSettings) -> tuple[DavinciSettings, np.ndarray]:
+    """A state's settings, and the memory of a game that has nothing to do with any in play."""
+    state = DavinciState.deal(settings, 0)
+    return state.settings, state._memory

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, Lookups
-from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg
+from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, nth_secret, survivors_of
 from cluegym.envs.codebreaker.core.engine import forfeit, is_allowed, play, write_mask
 from cluegym.envs.machinery.compiled import kernel, returns_view
-from cluegym.envs.machinery.streams import next_noise
+from cluegym.envs.machinery.streams import next_below, next_noise, next_word
 from cluegym.envs.state import FORFEIT, REFUSED, TERMINAL
 
 HEAD = np.dtype([("board", BOARD), ("hidden", HIDDEN)], align=True)
@@ -48,3 +48,14 @@ def list_allowed(setups: np.ndarray, lookups: Lookups, memory: np.ndarray, actio
         allowed, actions[count] = actions[action], action
         count += allowed
     return count
+
+
+@kernel
+def draw_secrets(lookups: Lookups, stream: np.ndarray, memories: np.ndarray) -> None:
+    """Gives each line of `memories` a secret that fits its clues, and random streams of its own."""
+    for world in range(len(memories)):
+        head = memories[world][:HEAD_SIZE].view(HEAD)[0]
+        survivors = survivors_of(lookups, head.board, _sets_of(memories[world]))
+        head.hidden.secret = nth_secret(survivors, next_below(stream, head.board.survivor_count))
+        head.hidden.stream[0], head.hidden.noise_stream[0] = next_word(stream), next_word(stream)
+        head.board.noise = next_noise(head.hidden.noise_stream)

@@ -8,10 +8,26 @@ from cluegym.envs.davinci.core.episode import forfeit, make_move
 from cluegym.envs.davinci.core.past import recall
 from cluegym.envs.davinci.rules import FIRST_GUESS, MAX_ROW, OVER, VALUES
 from cluegym.envs.machinery.bits import lowest_bit
-from cluegym.envs.machinery.compiled import kernel
+from cluegym.envs.machinery.compiled import Struct, inner, kernel
 from cluegym.envs.state import FORFEIT, REFUSED, TERMINAL
 
 WHOLE = np.dtype([("game", GAME), ("ledger", LEDGER)], align=True)
+
+
+@inner
+def stack_pool(whole: Struct, tile: int) -> None:
+    """Swaps a tile of the pool with the one of its color that is drawn next."""
+    game, color = whole.game, tile & 1
+    top, place = game.pool_left[color] - 1, 0
+    while place < top and game.pool[color, place] != tile:
+        place += 1
+    for pool in (game.pool[color], whole.ledger.pool[game.number, color]):
+        pool[place], pool[top] = pool[top], pool[place]
+
+
+@kernel
+def stack_whole(memory: np.ndarray, tile: int) -> None:
+    stack_pool(memory.view(WHOLE)[0], tile)
 
 
 @kernel
