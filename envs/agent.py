@@ -2,14 +2,18 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cluegym.envs.errors import AgentError, InputError
+from cluegym.envs.errors import AgentError, InputError, whole_number
 from cluegym.envs.settings import Settings
+
+if TYPE_CHECKING:
+    from cluegym.envs.state import State
 
 _NO_INT64 = 2**63
 
@@ -44,6 +48,30 @@ class View(ABC):
     @abstractmethod
     def starts(self) -> np.ndarray:
         """Bools: true until the seat has moved in this episode."""
+
+    @cached_property
+    def information_states(self) -> list[str]:
+        """For each game, all that the seat has seen and done, as `State.information_state_string` gives it."""
+        raise NotImplementedError
+
+    def worlds(self, game: int, count: int, seed: int | None = None) -> list["State"]:
+        """Independent draws of a `State` that the seat cannot tell from one game of the view: see `State.resample`.
+
+        Without a seed, each call gives new worlds, and a seeded game gives the same ones in any batch.
+        """
+        from cluegym.envs.state import state_class, world_stream  # a state hands out views in its turn
+
+        game = whole_number("game", game, 0, len(self) - 1)
+        if seed is None:
+            self._world_calls[game] += 1
+            stream = world_stream(int(self.noise[game]), self._world_calls[game])
+        else:
+            stream = world_stream(whole_number("seed", seed, 0))
+        return state_class(self.settings.game).worlds_of(self, game, count, stream)
+
+    @cached_property
+    def _world_calls(self) -> Counter[int]:
+        return Counter()
 
     @property
     def fractions(self) -> np.ndarray:

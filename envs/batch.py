@@ -4,7 +4,7 @@ import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -14,6 +14,9 @@ from cluegym.envs.errors import IllegalActionError, IllegalActionWarning, InputE
 from cluegym.envs.machinery.memory import empty_observations
 from cluegym.envs.machinery.streams import Seeds, seed_streams
 from cluegym.envs.settings import Settings
+
+if TYPE_CHECKING:
+    from cluegym.envs.state import State
 
 MAX_BATCH_BYTES = 8 * 2**30
 _BYTES_PER_VALUE = 20
@@ -83,6 +86,10 @@ class Batch(ABC):
     @abstractmethod
     def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
         """The learner's view of one game, or with `reveal` all of it: as text for "ansi", else as a picture."""
+
+    def snapshot(self, game: int) -> "State":
+        """A copy of one game, with every seat open."""
+        raise InputError(f"The game {self.settings.game!r} has no states.")
 
     def seed(self, seed: Seeds) -> None:
         seed_streams(self.streams, seed)

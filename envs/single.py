@@ -9,6 +9,7 @@ import numpy as np
 from cluegym.envs.agent import View
 from cluegym.envs.batch import Batch, reset_needed
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
+from cluegym.envs.state import State
 
 
 class SingleEnv(gymnasium.Env[np.ndarray, Any]):
@@ -48,6 +49,12 @@ class SingleEnv(gymnasium.Env[np.ndarray, Any]):
         if not self._was_reset:
             raise reset_needed()
         return self.batch.view(self._games)
+
+    def snapshot(self) -> State:
+        """A copy of the true game, secrets included. `reset(options={"state": state})` goes back to it."""
+        if not self._was_reset:
+            raise reset_needed()
+        return self.batch.snapshot(0)
 
     def action_masks(self) -> np.ndarray:
         """Which actions are allowed now, as bools. MaskablePPO calls this."""

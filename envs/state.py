@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import cache, lru_cache
 from typing import Any, ClassVar, Self
@@ -11,7 +11,7 @@ import numpy as np
 
 from cluegym.envs.agent import View, as_action
 from cluegym.envs.batch import refusal
-from cluegym.envs.catalog import game_named, settings_for
+from cluegym.envs.catalog import describe_rules, game_named, settings_for
 from cluegym.envs.display.rendering import draw_position
 from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import IllegalActionError, InputError, brief, whole_number
@@ -59,6 +59,20 @@ class State(ABC):
     @abstractmethod
     def deal(cls, settings: Any, seed: int | None) -> Self:
         """The game that an env with these settings deals for this seed."""
+
+    @classmethod
+    @abstractmethod
+    def taken_from(cls, batch: Any, game: int) -> Self:
+        """A copy of one game of a batch."""
+
+    @abstractmethod
+    def put_into(self, batch: Any, games: np.ndarray) -> None:
+        """Overwrites these games of a batch with the same rules. Their later episodes are dealt as before."""
+
+    @classmethod
+    @abstractmethod
+    def worlds_of(cls, view: Any, game: int, count: int, stream: np.ndarray) -> list[Self]:
+        """As `View.worlds`."""
 
     @abstractmethod
     def num_players(self) -> int: ...
@@ -183,6 +197,21 @@ def new_state(env: str, seed: int | None = None, **arguments: Any) -> State:
         raise InputError(f"A state takes no {name!r}, since {_ONLY_FOR_ENVS[name]}.")
     settings = settings_for(env, arguments)
     return state_class(settings.game).deal(settings, None if seed is None else whole_number("seed", seed, 0))
+
+
+def state_option(options: Mapping[str, Any] | None, settings: Settings, rival: str) -> Any:
+    """The state that a reset starts from, if it was given one. `rival` is the env's other way to fix the deal."""
+    if not options or (state := options.get("state")) is None:
+        return None
+    if not isinstance(state, State):
+        raise InputError(f"The option 'state' takes what new_state() or snapshot() returns, not {brief(state)}.")
+    if options.get(rival) is not None:
+        raise InputError(f"A state has its own {rival}, so give only one of the options 'state' and {rival!r}.")
+    if (theirs := describe_rules(state.settings)) != (ours := describe_rules(settings)):
+        raise InputError(f"This env plays {ours}, but the state is of {theirs}.")
+    if state.is_terminal():
+        raise InputError("The state's game is over, so no episode can start from it.")
+    return state
 
 
 @cache

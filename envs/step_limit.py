@@ -8,6 +8,7 @@ import numpy as np
 from cluegym.envs.agent import View
 from cluegym.envs.batch import Batch, Step, reset_needed
 from cluegym.envs.errors import whole_number
+from cluegym.envs.state import State
 
 
 class StepLimit(Batch):
@@ -60,6 +61,9 @@ class StepLimit(Batch):
 
     def view(self, games: np.ndarray) -> View:
         return self._batch.view(games)
+
+    def snapshot(self, game: int) -> State:
+        return self._batch.snapshot(game)
 
     def draw(self, game: int, mode: str, reveal: bool = False) -> str | np.ndarray:
         return self._batch.draw(game, mode, reveal)

@@ -11,8 +11,9 @@ from gymnasium.vector.utils import batch_space
 from cluegym.envs.agent import View
 from cluegym.envs.batch import Batch, Step, reset_needed
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
-from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.errors import InputError, unknown, whole_number
 from cluegym.envs.machinery.streams import Seeds
+from cluegym.envs.state import State
 from cluegym.envs.step_limit import StepLimit
 
 
@@ -103,6 +104,12 @@ class BatchEnv(VectorEnv):
         if not self._was_reset:
             raise reset_needed()
         return self.batch.view(self.batch.all_games)
+
+    def snapshot(self, game: int) -> State:
+        """A copy of one true game, secrets included. `reset(options={"state": state})` starts games from it."""
+        if not self._was_reset:
+            raise reset_needed()
+        return self.batch.snapshot(whole_number("game", game, 0, self.num_envs - 1))
 
     def action_masks(self) -> np.ndarray:
         """Which actions are allowed now, as bools of shape (games, actions)."""

@@ -3,11 +3,10 @@
 import numpy as np
 
 from cluegym.envs.davinci.core.baselines import BASELINE_NAMES
-from cluegym.envs.davinci.core.beliefs import ELSEWHERE, dash_places, dash_weight
-from cluegym.envs.davinci.core.counting import TARGETS, link_chains, walk_forward
 from cluegym.envs.davinci.core.engine import seat_after, tile_set
-from cluegym.envs.davinci.rules import BLACK, BLACK_DASH, BLACK_TILES, MAX_PLAYERS, MAX_ROW, TILES, WHITE
-from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
+from cluegym.envs.davinci.core.sampling import ANY_COUNT, LINE, line_up, locate, pick_member, write_deal
+from cluegym.envs.davinci.rules import BLACK_TILES, MAX_PLAYERS, MAX_ROW, TILES
+from cluegym.envs.machinery.bits import lowest_bit, scratch
 from cluegym.envs.machinery.compiled import Struct, inner
 from cluegym.envs.machinery.streams import next_below, next_fraction
 
@@ -29,68 +28,24 @@ DEALS = np.dtype(
 
 
 @inner
-def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
-    """Writes the way of this rank among those that `walk_forward` has counted, going back through its layers."""
-    size, layer, last_open = work.stride[TARGETS], 0, scratch(TARGETS, np.int64)
-    for tile in range(BLACK_DASH):
-        layer += size if work.takers[tile] else 0
-    for target in range(TARGETS):
-        last_open[target] = work.chain_start[target + 1] - 1
-    state = size - 1
-    for tile in range(BLACK_DASH - 1, -1, -1):
-        if work.takers[tile] == 0:
-            continue
-        layer -= size
-        if rank < work.ways[layer + state]:
-            continue
-        rank -= work.ways[layer + state]
-        for target in range(TARGETS):
-            link = last_open[target]
-            if link >= work.chain_start[target] and work.takers[tile] >> link & 1:
-                ways = work.ways[layer + state - work.stride[target]]
-                if rank < ways:
-                    tiles[work.link[link]] = tile
-                    state -= work.stride[target]
-                    last_open[target] -= 1
-                    break
-                rank -= ways
-
-
-@inner
 def draw_deals(game: Struct, work: Struct, samples: int, offset: float, deals: Struct) -> None:
-    """Draws deals after the mover's `survey`. It lays all deals along a line, each as long as its odds, and takes
-    those that lie at `samples` evenly spaced points.
+    """After the mover's `survey`, takes the deals that lie at `samples` evenly spaced points of their line.
 
     A deal that is hit again gains weight, so when few deals are left this lists them all.
     """
     deals.count, deals.hidden_count = 0, work.count
     for hidden in range(work.count):
-        deals.spot[hidden], work.doubted[hidden] = work.spot[hidden], 0
-    spacing, taken = 0.0, 0
-    for is_taking in (False, True):
-        passed, blacks = 0.0, dash_places(work, BLACK)
-        while blacks:
-            black, whites = lowest_bit(blacks), dash_places(work, WHITE)
-            blacks &= blacks - 1
-            while whites:
-                white = lowest_bit(whites)
-                whites &= whites - 1
-                if not link_chains(work, 1 << black | 1 << white, 0):
-                    continue
-                ways, weight, last_rank = walk_forward(work)[0], dash_weight(game, game.mover, work, black, white), -1.0
-                while is_taking and taken < samples and (taken + offset) * spacing < passed + ways * weight:
-                    rank = min(np.floor(((taken + offset) * spacing - passed) / weight), ways - 1)
-                    if rank != last_rank:
-                        _write_way(work, rank, deals.tiles[deals.count])
-                        for hidden in (black, white):
-                            if hidden != ELSEWHERE:
-                                deals.tiles[deals.count, hidden] = BLACK_DASH + work.color[hidden]
-                        deals.weight[deals.count], last_rank = 0.0, rank
-                        deals.count += 1
-                    deals.weight[deals.count - 1] += 1.0
-                    taken += 1
-                passed += ways * weight
-        spacing = passed / samples
+        deals.spot[hidden] = work.spot[hidden]
+    line, last = scratch(1, LINE)[0], (-1, -1.0)
+    line_up(game, game.mover, work, ANY_COUNT, line)
+    spacing = line.start[line.count] / samples
+    for taken in range(samples):
+        found = locate(line, (taken + offset) * spacing)
+        if found != last:
+            write_deal(work, line, found[0], found[1], deals.tiles[deals.count])
+            deals.weight[deals.count], last = 0.0, found
+            deals.count += 1
+        deals.weight[deals.count - 1] += 1.0
 
 
 @inner
@@ -103,13 +58,6 @@ def fill_rows(game: Struct, deals: Struct, deal: int) -> None:
 
 
 @inner
-def _pick_tile(tiles: int, fraction: float) -> int:
-    for _ in range(int(fraction * popcount(tiles))):
-        tiles &= tiles - 1
-    return lowest_bit(tiles)
-
-
-@inner
 def fill_pool(game: Struct, stream: np.ndarray) -> None:
     """Shuffles the tiles left after `fill_rows` into the pool, and into the rows that are still being built."""
     left = tile_set(game)
@@ -119,7 +67,7 @@ def fill_pool(game: Struct, stream: np.ndarray) -> None:
         tiles = left & BLACK_TILES << color
         for seat in range(game.players):
             for _ in range(game.opening_colors[seat, color] if game.opening and seat != game.mover else 0):
-                tile = 1 << _pick_tile(tiles, next_fraction(stream))
+                tile = 1 << pick_member(tiles, next_fraction(stream))
                 game.unplaced[seat] |= tile
                 game.held[seat] |= tile
                 tiles -= tile

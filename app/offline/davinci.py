@@ -9,7 +9,7 @@ import numpy as np
 from cluegym.envs.davinci.core.arrays import GAME, LOG_ACTION
 from cluegym.envs.davinci.core.kernels import FORFEIT
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.record import _check_ending, _replay_forfeit, _replay_move, _replay_opening, replay
+from cluegym.envs.davinci.record import replayed
 from cluegym.envs.davinci.rules import MATCH_GAMES, MAX_PLAYERS, NO_SEAT, OPENING_PLACE, OVER, PLACE
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import observe
@@ -17,18 +17,6 @@ from cluegym.envs.errors import InputError, whole_number
 from cluegym.offline.source import Source, check_arguments, masked_move, runs
 
 _OPTIONS = (*DavinciSettings.encoding_fields, "reward", "seat")
-
-
-def replayed(record: dict[str, Any]) -> DavinciGames:
-    replay(record)
-    games = DavinciGames(DavinciSettings(**record["rules"]), 1)
-    _replay_opening(games, record, record["moves"])
-    for index, move in enumerate(record["moves"]):
-        _replay_move(games, index, move)
-    if record.get("forfeiter") is not None:
-        _replay_forfeit(games, record["forfeiter"])
-    _check_ending(games, record)
-    return games
 
 
 def episodes(sources: Iterable[Source], **arguments: Any) -> Iterator[dict[str, Any]]:

@@ -21,6 +21,7 @@ from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.machinery.streams import fresh_seed, seed_streams
 from cluegym.envs.machinery.threads import run_split
+from cluegym.envs.state import State, state_class, state_option
 
 STEP = Direct(kernels.step_games)
 _FIRST_REFUSED, _REPLACE_MASKED = Direct(kernels.first_refused), Direct(kernels.replace_masked)
@@ -64,10 +65,12 @@ class CodeBreakerBatch(Batch):
         return self.known.boards
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
-        warn_of_unknown_options(options, ["secret"])
-        secret = (options or {}).get("secret")
+        warn_of_unknown_options(options, ["secret", "state"])
+        secret, state = (options or {}).get("secret"), state_option(options, self.settings, "secret")
         index = ANY_SECRET if secret is None else self.settings.rules.secret_index(secret)
         kernels.start_games(self.known, self.hidden, self.pool, games, np.full(len(games), index))
+        if state is not None:
+            state.put_into(self, games)
 
     def start_with(self, games: np.ndarray, secrets: np.ndarray) -> None:
         """Starts these games with the secrets at these indices of `rules.secrets`."""
@@ -142,6 +145,9 @@ class CodeBreakerBatch(Batch):
 
     def view(self, games: np.ndarray) -> CodeBreakerView:
         return CodeBreakerView(self._players_settings, self.known, self.all_games[games], self._episodes)
+
+    def snapshot(self, game: int) -> State:
+        return state_class(self.settings.game).taken_from(self, game)
 
     def secret(self, game: int) -> np.ndarray:
         return self.settings.rules.secrets[self.hidden["secret"][game]].copy()

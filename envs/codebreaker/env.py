@@ -51,7 +51,7 @@ class CodeBreakerEnv(SingleEnv):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        """`options={"secret": [0, 1, 2]}` fixes the secret."""
+        """`options={"secret": [0, 1, 2]}` fixes the secret, and `{"state": state}` goes on from a `State`."""
         if seed is not None or options or self._is_live or not self._was_reset or self.render_mode == "human":
             observation, info = super().reset(seed=seed, options=options)
         else:

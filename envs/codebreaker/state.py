@@ -41,9 +41,24 @@ class CodeBreakerState(State):
 
     @classmethod
     def taken_from(cls, batch: CodeBreakerBatch, game: int) -> Self:
-        """A copy of one game of a batch."""
-        memory = _memory_of(batch.known, game, batch.hidden[game, None])
-        return cls(_players_settings(batch.settings), memory, 0 if batch.boards["live"][game] else TERMINAL)
+        return cls._joined(batch.settings, batch.boards[game, None], batch.hidden[game, None], batch.known.sets[game])
+
+    @classmethod
+    def _joined(cls, settings: CodeBreakerSettings, boards: np.ndarray, hidden: np.ndarray, sets: np.ndarray) -> Self:
+        memory = np.concatenate([part.ravel().view(np.uint8) for part in (boards, hidden, sets)])
+        state = cls(_players_settings(settings), memory, 0 if boards["live"].item() else TERMINAL)
+        state._boards["summarized"] = state._boards["has_id"] = False  # both refer to the batch
+        return state
+
+    def put_into(self, batch: CodeBreakerBatch, games: np.ndarray) -> None:
+        batch.boards[games], batch.known.sets[games] = self._boards, self._known().sets
+        for name in ("secret", "noise_stream"):
+            batch.hidden[name][games] = self._hidden[name]
+
+    @classmethod
+    def worlds_of(cls, view: CodeBreakerView, game: int, count: int, stream: np.ndarray) -> list[Self]:
+        boards, sets = view.knowledge(game)
+        return cls._joined(view.settings, boards, np.zeros(1, HIDDEN), sets)._worlds(count, stream)
 
     def _worlds(self, count: int, stream: np.ndarray) -> list[Self]:
         memories = blank_memories(self._memory, count)
@@ -120,7 +135,7 @@ class CodeBreakerState(State):
 
     def position(self, seat: int | None = None) -> Position:
         batch = CodeBreakerBatch(self.settings, 1)
-        batch.boards[:], batch.hidden[:] = self._boards, self._hidden
+        self.put_into(batch, batch.all_games)
         return batch.position(0 if seat is None else self._seat(seat), reveal=seat is None)
 
     def records(self, agents: Sequence[str]) -> list[dict[str, Any]]:
@@ -137,11 +152,3 @@ def _players_settings(settings: CodeBreakerSettings) -> CodeBreakerSettings:
 def _blank_of(settings: CodeBreakerSettings) -> Known:
     """The arrays of a batch of one game, whose setup and lookups all states with these settings share."""
     return CodeBreakerBatch(settings, 1).known
-
-
-def _memory_of(known: Known, game: int, hidden: np.ndarray) -> np.ndarray:
-    memory = np.concatenate(
-        [part.ravel().view(np.uint8) for part in (known.boards[game, None], hidden, known.sets[game])]
-    )
-    memory[: BOARD.itemsize].view(BOARD)["summarized"] = False  # a state keeps no summary
-    return memory

@@ -8,6 +8,7 @@ from cluegym.envs.agent import View
 from cluegym.envs.batch import read_only
 from cluegym.envs.codebreaker.core import kernels
 from cluegym.envs.codebreaker.core.arrays import Known
+from cluegym.envs.codebreaker.display.past import past_text
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import InputError
@@ -88,6 +89,14 @@ class CodeBreakerView(View):
     @cached_property
     def secrets_left(self) -> np.ndarray:
         return self._field("survivor_count")
+
+    @cached_property
+    def information_states(self) -> list[str]:
+        return [past_text(self.settings.rules, self._known.boards[game]) for game in self._games]
+
+    def knowledge(self, game: int) -> tuple[np.ndarray, np.ndarray]:
+        """One game's `BOARD` and its sets of secrets."""
+        return read_only(self._known.boards[self._games[game], None]), read_only(self._known.sets[self._games[game]])
 
     def possible_secrets(self, fractions: np.ndarray) -> np.ndarray:
         """For each game, an index into `rules.secrets`: the one that far through the secrets that are still

@@ -18,6 +18,7 @@ from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, observe
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer, draw_position
 from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.state import State, state_class, state_option
 
 TERMINATIONS = ("when_out", "together")
 
@@ -76,24 +77,39 @@ class DavinciAECEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """`options={"pool": ["B3", "W-", ...]}` lists every tile, and fixes the order in which each color is drawn."""
-        warn_of_unknown_options(options, ["pool"])
-        pool = (options or {}).get("pool")
+        """`options={"pool": ["B3", "W-", ...]}` lists every tile, and fixes the order in which each color is drawn.
+        `options={"state": state}` goes on from a `State`."""
+        warn_of_unknown_options(options, ["pool", "state"])
+        pool, state = (options or {}).get("pool"), state_option(options, self.settings, "pool")
         if pool is not None:
             pool = list(pool) if isinstance(pool, Iterator) else pool
             pool_order(pool, self.settings.dashes, self.settings.numbers)  # a refused pool must change no seed
         if seed is not None:
             self.games.seed(seed)
         self.games.start(pool=pool)
-        self.agents = self.possible_agents.copy()
+        self.agents, self._paid, self._out = self.possible_agents.copy(), [0.0] * self.settings.players, 0
+        if state is not None:
+            self._resume(state)
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, 0.0)
         self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
         self.infos = {agent: self._idle_info() for agent in self.agents}
-        self._paid, self._out, self._skip_agent_selection = [0.0] * len(self.agents), 0, None
-        self._was_reset = True
-        self._pass_turn(0)
+        self._was_reset, self._skip_agent_selection = True, None
+        self._pass_turn(0 if state is None else state.current_player())
         if self.render_mode == "human":
             self.render()
+
+    def _resume(self, state: State) -> None:
+        """What was paid before the state is not paid again, and a seat that was terminated is no agent."""
+        state.put_into(self.games, self.games.all_games)
+        self._out = self.games.states["out"].item()
+        if self.settings.reward == "points":
+            self._paid = self.games.points[0].tolist()
+        if self._ends_when_out:
+            self.agents = [agent for seat, agent in enumerate(self.agents) if not self._out >> seat & 1]
+
+    @property
+    def _ends_when_out(self) -> bool:
+        return self.terminate == "when_out" and not self.settings.match
 
     def step(self, action: Any) -> None:
         agent, games, settings = self.agent_selection, self.games, self.settings
@@ -149,9 +165,8 @@ class DavinciAECEnv(AECEnv):
         points, is_by_points = self.games.points[0].tolist(), self.settings.reward == "points"
         earned = points if is_by_points else self.games.win_rewards[0].tolist()
         self._out, winners = self.games.states["out"].item(), self.games.states["winners"].item()
-        ends_when_out = self.terminate == "when_out" and not self.settings.match
         for seat, agent in enumerate(self.possible_agents):
-            is_done = is_over or (ends_when_out and self._out >> seat & 1)
+            is_done = is_over or (self._ends_when_out and self._out >> seat & 1)
             if agent in self.rewards and (is_done or is_by_points):
                 self.rewards[agent] += earned[seat] - self._paid[seat]
                 self._paid[seat] = score = float(earned[seat])
@@ -193,6 +208,12 @@ class DavinciAECEnv(AECEnv):
     def unpack_state(self, state: Any) -> dict[str, Any]:
         """The named parts of a `state()` or of a batch of them, as views."""
         return self._open_layout.unpack(state)
+
+    def snapshot(self) -> State:
+        """A copy of the true game, every tile included. `reset(options={"state": state})` goes back to it."""
+        if not self._was_reset:
+            raise reset_needed()
+        return state_class(self.settings.game).taken_from(self.games, 0)
 
     def view(self, agent: str | None = None) -> DavinciView:
         """What an `Agent` is handed: `agent.act(env.view())[0]` is its action for the selected seat."""

@@ -16,6 +16,8 @@ from cluegym.envs.davinci.seating import NOBODY, Player, Seating, player_of
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, observe
 from cluegym.envs.display.rendering import draw_position
+from cluegym.envs.errors import InputError
+from cluegym.envs.state import State, state_class, state_option
 
 _NAME_GAME = "game {}".format
 
@@ -53,22 +55,39 @@ class DavinciBatch(Batch):
         return self.games.streams
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
-        warn_of_unknown_options(options, ["pool"])
-        self._deal(games, (options or {}).get("pool"))
-        self._play(games, np.full(len(games), NO_ACTION))
+        warn_of_unknown_options(options, ["pool", "state"])
+        self._deal(games, (options or {}).get("pool"), state := self._given_state(options))
+        if state is None:
+            self._play(games, np.full(len(games), NO_ACTION))
 
-    def _deal(self, games: np.ndarray, pool: object = None) -> None:
+    def _given_state(self, options: Mapping[str, Any] | None) -> State | None:
+        """The learner takes the seat to move in it."""
+        state, seat = state_option(options, self.settings, "pool"), self.settings.seat
+        if state is not None and seat not in (None, state.current_player()):
+            raise InputError(f"The learner has seat {seat}, but in the state seat {state.current_player()} is to move.")
+        return state
+
+    def _resume(self, state: State, games: np.ndarray) -> None:
+        state.put_into(self.games, games)
+        points = self.games.points[games, state.current_player()]
+        self._paid[games] = points if self.settings.reward == "points" else 0
+
+    def _deal(self, games: np.ndarray, pool: object = None, state: State | None = None) -> None:
         self.games.start(games, pool)
+        self._paid[games] = 0
         players, lots = self.settings.players, self.games.ledgers["lots"][games]
         seats = (lots[:, 0] * players).astype(np.int64)
         if self.settings.seat is not None:
             seats[:] = self.settings.seat
+        if state is not None:
+            self._resume(state, games)
+            seats[:] = state.current_player()
         numbers, lines = np.full((len(games), players), NOBODY), np.arange(len(games))
         for steps, (mixture, members) in enumerate(self._opponents, 1):
             numbers[lines, (seats + steps) % players] = members[mixture.draw(lots[:, steps])]
         self._seating.seat(self.games.ledgers, games, numbers)
         self.seats[games] = self.games.ledgers["learner"][games] = seats
-        self._live[games], self._stuck[games], self._paid[games] = True, False, 0
+        self._live[games], self._stuck[games] = True, False
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
         try:
@@ -118,6 +137,9 @@ class DavinciBatch(Batch):
     def view(self, games: np.ndarray) -> DavinciView:
         return self.games.view(games, seats=self.seats[games])
 
+    def snapshot(self, game: int) -> State:
+        return state_class(self.settings.game).taken_from(self.games, game)
+
     def position(self, game: int, reveal: bool = False) -> Position:
         """One game as plain values: as the learner knows it, or with `reveal` every tile."""
         return self.games.position(game, None if reveal else int(self.seats[game]))
@@ -134,21 +156,26 @@ class DavinciBatchOfOne(DavinciBatch):
         self._players: list[Player | None] = []
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
-        warn_of_unknown_options(options, ["pool"])
+        warn_of_unknown_options(options, ["pool", "state"])
+        state = self._given_state(options) if options else None
         self.games.start(pool=options.get("pool") if options else None)
         count, ledgers = self.settings.players, self.games.ledgers
         lots = ledgers["lots"].tolist()[0]
         seat = int(lots[0] * count) if self.settings.seat is None else self.settings.seat
+        self._live[0], self._stuck[0], self._paid[0] = True, False, 0
+        if state is not None:
+            self._resume(state, games)
+            seat = state.current_player()
         self._players, baselines = [None] * count, ledgers["baselines"]
         for steps, (mixture, numbers) in enumerate(self._opponents, 1):
             other, drawn = (seat + steps) % count, mixture.draw(lots[steps]) if len(numbers) > 1 else 0
             self._players[other] = player = self._seating.players[numbers[drawn]]
             baselines[0, other] = player.code
         self.seats[0] = ledgers["learner"][0] = seat
-        self._live[0], self._paid[0] = True, 0
-        self._play_opponents(self.games.advance_alone(NO_ACTION, True))
+        if state is None:
+            self._play_opponents(self.games.advance_alone(NO_ACTION, True))
 
-    def _deal(self, games: np.ndarray, pool: object = None) -> None:
+    def _deal(self, games: np.ndarray, pool: object = None, state: State | None = None) -> None:
         self.start(games)
 
     def _play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:

@@ -10,9 +10,10 @@ from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.davinci.core import kernels
 from cluegym.envs.davinci.core.arrays import ASKED, GAME, LEDGER, STANDING
 from cluegym.envs.davinci.core.kernels import FORFEIT, NO_ACTION, REFUSED
+from cluegym.envs.davinci.core.past import EVENT, GAME_EVENTS
 from cluegym.envs.davinci.display.position import Position, position_of
 from cluegym.envs.davinci.opponents import Baseline
-from cluegym.envs.davinci.rules import NO_SEAT, OVER, pool_order
+from cluegym.envs.davinci.rules import MATCH_GAMES, NO_SEAT, OVER, pool_order
 from cluegym.envs.davinci.seating import NOBODY, Player, Seating, player_of
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView, observe, thread_grain
@@ -46,7 +47,7 @@ class DavinciGames:
         for name in ("players", "dashes", "match", "numbers", "opening_size"):
             self.states[name] = getattr(settings, name)
         self.states["phase"], self.states["forfeiter"] = OVER, NO_SEAT
-        self._episodes = EpisodeIds(self.size, settings.players)
+        self.episodes = EpisodeIds(self.size, settings.players)
         self._grain = thread_grain(settings)
         self._action, self._mover = np.zeros(1, np.int64), np.zeros(1, np.int64)
         self.seed(fresh_seed())
@@ -73,7 +74,7 @@ class DavinciGames:
         order = None if pool is None else pool_order(pool, self.settings.dashes, self.settings.numbers)
         first = whole_number("first", first, 0, self.settings.players - 1) if first else 0
         run_split(_START.call, len(games), _DEALING_GRAIN, self.states, self.ledgers, games, first)
-        self._episodes.renew(games)
+        self.episodes.renew(games)
         if order is not None:
             self.states["pool"][games, :, : order.shape[1]] = order[:, ::-1]
             self.ledgers["pool"][games, 0] = self.states["pool"][games]
@@ -118,8 +119,11 @@ class DavinciGames:
         count = len(games)
         states, viewers = np.empty(count, GAME), np.empty(count, np.int64)
         noise, episodes = np.empty(count, np.uint64), np.empty(count, np.int64)
-        _COPY_VIEWS.call(self.states, self.ledgers, self._episodes.ids, games, seats, states, viewers, noise, episodes)
-        return DavinciView(settings, states, viewers, noise, episodes)
+        pasts = np.empty((count, GAME_EVENTS * (MATCH_GAMES if self.settings.match else 1)), EVENT)
+        _COPY_VIEWS.call(
+            self.states, self.ledgers, self.episodes.ids, games, seats, states, viewers, noise, episodes, pasts
+        )
+        return DavinciView(settings, states, viewers, noise, episodes, pasts)
 
     def position(self, game: int, seat: int | None = None) -> Position:
         """One game as plain values: as a seat knows it, or with every tile shown."""

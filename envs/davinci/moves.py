@@ -92,15 +92,16 @@ def opening_of(state: np.void, ledger: np.void, number: int) -> tuple[list[list[
 
 def moves_of(state: np.void, ledger: np.void, number: int, viewer: int | None = None) -> list[dict[str, Any]]:
     """The moves after the opening, as a record lists them. A viewer sees only the color of another seat's draw."""
-    moves: list[dict[str, Any]] = []
-    for seat, action, tile, slot in _entries(state, ledger, number)[1]:
-        move = {"seat": seat} | _move_of(action, seat, int(state["players"]))
-        if "draw" in move:
-            move["draw"] = tile_name(tile if viewer in (None, seat) else UNSEEN + tile % 2)
-        elif "target" in move:
-            move["right"] = guess_of(action)[2] == tile // 2
-        if "place" not in move:
-            moves.append(move)
-        if slot != NO_SLOT:  # in the basic game a tile enters by itself, as a part of another action
-            moves.append({"seat": seat, "place": slot})
-    return moves
+    players = int(state["players"])
+    return [move for entry in _entries(state, ledger, number)[1] for move in moves_in(entry, players, viewer)]
+
+
+def moves_in(entry: list[int], players: int, viewer: int | None = None) -> list[dict[str, Any]]:
+    """One entry of a log as one move, or as two: in the basic game a tile enters as a part of another action."""
+    seat, action, tile, slot = entry
+    move = {"seat": seat} | _move_of(action, seat, players)
+    if "draw" in move:
+        move["draw"] = tile_name(tile if viewer in (None, seat) else UNSEEN + tile % 2)
+    elif "target" in move:
+        move["right"] = guess_of(action)[2] == tile // 2
+    return [move] if slot == NO_SLOT or "place" in move else [move, {"seat": seat, "place": slot}]

@@ -1,13 +1,13 @@
 """Game records: writing one from a move log, and replaying one through the engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from cluegym.envs.davinci.core.kernels import FORFEIT
+from cluegym.envs.davinci.core.kernels import FORFEIT, REFUSED
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.display.text import TASKS
 from cluegym.envs.davinci.games import DavinciGames
-from cluegym.envs.davinci.moves import action_of, move_of, moves_of, opening_of
+from cluegym.envs.davinci.moves import action_of, move_of, moves_in, moves_of, opening_of
 from cluegym.envs.davinci.rules import (
     FIRST_PLACE,
     NO_SEAT,
@@ -66,24 +66,34 @@ def replay(record: Mapping[str, Any], seat: int | None = None) -> list[Position]
     In the basic game a clue tile enters by itself, so its `place` repeats the position before it.
     A forfeit is no move: it shows in the last position.
     """
+    return [games.position(0, seat) for games in _steps(record)]
+
+
+def replayed(record: Mapping[str, Any]) -> DavinciGames:
+    """A record's game at its end, checked as `replay` checks it."""
+    *_, games = _steps(record)
+    return games
+
+
+def _steps(record: Mapping[str, Any]) -> Iterator[DavinciGames]:
+    """Yields one and the same game, after the opening and after each move."""
     if not isinstance(record, Mapping) or record.get("game") != "davinci" or record.get("format") != FORMAT:
         raise InputError(f'A Davinci record must be an object with "game": "davinci" and "format": {FORMAT}.')
     rules, moves = _field(record, "rules", Mapping), _field(record, "moves", list)
     given = {name: rules[name] for name in _RULES + DavinciSettings.size_fields if name in rules}
     games = DavinciGames(DavinciSettings(**given), 1)
     _replay_opening(games, record, moves)
-    positions = [games.position(0, seat)]
+    unmatched: list[dict[str, Any]] = []
     for index, move in enumerate(moves):
+        yield games
         try:
-            _replay_move(games, index, move)
+            _replay_move(games, unmatched, move)
         except InputError as error:
             raise InputError(f"Move {index + 1} of the record, {move!r}: {error}") from None
-        positions.append(games.position(0, seat))
     if record.get("forfeiter") is not None:
         _replay_forfeit(games, record["forfeiter"])
-        positions[-1] = games.position(0, seat)
     _check_ending(games, record)
-    return positions
+    yield games
 
 
 def _field(record: Mapping[str, Any], key: str, kind: type) -> Any:
@@ -94,7 +104,7 @@ def _field(record: Mapping[str, Any], key: str, kind: type) -> Any:
 
 def _tiles_by_seat(record: Mapping[str, Any], key: str, settings: DavinciSettings) -> list[list[int]]:
     rows, size = _field(record, key, list), settings.opening_size
-    may_be_cut_short = record.get("forfeiter") is not None and not record["moves"]
+    may_be_cut_short = not record["moves"] and (record.get("forfeiter") is not None or "opening_draws" in record)
     sizes = range(0 if may_be_cut_short else size, size + 1)
     if len(rows) != settings.players or not all(isinstance(row, list) and len(row) in sizes for row in rows):
         raise InputError(f"The record's {key!r} must have {settings.players} lists of {size} tiles.")
@@ -116,13 +126,12 @@ def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[
     order = dict.fromkeys([*map(tile_name, opening), *(name.strip().upper() for name in drawn), *names])
     games.start(pool=record.get("pool", [name for name in order if name in names]), first=first)
     for tile in opening:
-        games.play([0], [tile % 2])
+        games.advance_alone(tile % 2, False)
     for seat in seats if settings.dashes else []:
         for tile in sorted(rows[seat]):
             slot = [each for each in rows[seat] if each <= tile].index(tile)
-            if games.first_refused([0], [FIRST_PLACE + slot]) is not None:
+            if games.advance_alone(FIRST_PLACE + slot, False) == REFUSED:
                 break
-            games.play([0], [FIRST_PLACE + slot])
     built = opening_of(games.states[0], games.ledgers[0], 0)[1]
     for seat in seats:
         if built[seat] != [tile_name(tile) for tile in rows[seat]]:
@@ -130,19 +139,20 @@ def _replay_opening(games: DavinciGames, record: Mapping[str, Any], moves: list[
             raise InputError(f"Seat {seat}'s opening row {row} is out of order, or not the tiles that it drew.")
 
 
-def _replay_move(games: DavinciGames, index: int, move: Any) -> None:
+def _replay_move(games: DavinciGames, unmatched: list[dict[str, Any]], move: Any) -> None:
+    """`unmatched` holds the moves that the engine has made and the record is yet to list."""
     state, ledger = games.states[0], games.ledgers[0]
     if not isinstance(move, Mapping):
         raise InputError("a move must be an object.")
     action, stated = _read_move(games.settings, move)
-    if index == len(moves_of(state, ledger, 0)):
+    if not unmatched:
         if state["phase"] == OVER:
             raise InputError("the game is already over.")
-        task = f"seat {state['mover']} is to {TASKS[PHASE_NAMES[state['phase']]]}"
-        if stated["seat"] != state["mover"] or games.first_refused([0], [action]) is not None:
+        if stated["seat"] != state["mover"] or games.advance_alone(action, False) == REFUSED:
+            task = f"seat {state['mover']} is to {TASKS[PHASE_NAMES[state['phase']]]}"
             raise InputError(f"the rules do not allow it here, where {task}.")
-        games.play([0], [action])
-    played = moves_of(state, ledger, 0)[index]
+        unmatched += moves_in(ledger["log"][0, ledger["move_count"][0] - 1].tolist(), games.settings.players)
+    played = unmatched.pop(0)
     if any(played.get(key) != value for key, value in stated.items()):
         raise InputError(f"by the rules this move is {played!r}.")
 

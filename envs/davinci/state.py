@@ -14,15 +14,16 @@ from cluegym.envs.davinci.display.past import past_text
 from cluegym.envs.davinci.display.position import Position
 from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.record import records
-from cluegym.envs.davinci.rules import FIRST_GUESS, MATCH_GAMES, NO_SEAT, OVER, STOP
+from cluegym.envs.davinci.rules import FIRST_GUESS, MATCH_GAMES, MAX_PLAYERS, NO_SEAT, OVER, STOP
 from cluegym.envs.davinci.settings import DavinciSettings
-from cluegym.envs.davinci.view import DavinciView, observe
+from cluegym.envs.davinci.view import DavinciView, masks_of, observe
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.state import REFUSED, TERMINAL, State, blank_memories, open_settings
 
 _PLAY, _LIST_LEGAL, _RECALL = Direct(play_whole), Direct(list_legal), Direct(recall_whole)
 _STACK, _DRAW_WORLDS = Direct(stack_whole), Direct(draw_worlds)
+_SEATS = [np.array([seat], np.int64) for seat in range(MAX_PLAYERS)]
 
 
 class DavinciState(State):
@@ -39,12 +40,22 @@ class DavinciState(State):
 
     @classmethod
     def taken_from(cls, games: DavinciGames, game: int) -> Self:
-        """A copy of one game of a batch."""
         memory = np.concatenate([games.states[game, None].view(np.uint8), games.ledgers[game, None].view(np.uint8)])
         state = cls(open_settings(games.settings), memory, _mover_of(games.states[game, None]))
         ledgers = state._ledgers
         ledgers["learner"], ledgers["baselines"] = NO_SEAT, ASKED
         return state
+
+    def put_into(self, games: DavinciGames, chosen: np.ndarray) -> None:
+        own = {name: games.ledgers[name][chosen] for name in ("stream", "lots")}
+        games.states[chosen], games.ledgers[chosen] = self._games, self._ledgers
+        for name, values in own.items():
+            games.ledgers[name][chosen] = values
+
+    @classmethod
+    def worlds_of(cls, view: DavinciView, game: int, count: int, stream: np.ndarray) -> list[Self]:
+        seat, first = int(view.seats[game]), int(view.states["first"][game])
+        return cls._worlds_from(view.settings, view.events(game), seat, first, count, stream)
 
     @classmethod
     def _worlds_from(
@@ -70,25 +81,25 @@ class DavinciState(State):
 
     def _batch(self) -> DavinciGames:
         games = DavinciGames(self.settings, 1)
-        games.states[:], games.ledgers[:], games._episodes = self._games, self._ledgers, self._episode_ids()
+        games.states[:], games.ledgers[:], games.episodes = self._games, self._ledgers, self._episode_ids()
         return games
 
     def num_players(self) -> int:
         return self.settings.players
 
     def _play(self, action: int) -> int:
-        if action >= FIRST_GUESS and self.settings.mask != "legal" and not self._show(self._mover)[1][0, action]:
+        if action >= FIRST_GUESS and self.settings.mask != "legal" and not self._mask()[action]:
             return REFUSED
         return _PLAY.call(self._memory, action)
 
     def _allowed(self) -> list[int]:
         if self.settings.mask != "legal":
-            return self._show(self._mover)[1][0].nonzero()[0].tolist()
+            return self._mask().nonzero()[0].tolist()
         actions = np.empty(self.settings.action_count, np.int64)
         return actions[: _LIST_LEGAL.call(self._memory, actions)].tolist()
 
-    def _show(self, seat: int) -> tuple[np.ndarray, np.ndarray]:
-        return observe(self.settings, self._games, np.array([seat], np.int64), False)
+    def _mask(self) -> np.ndarray:
+        return masks_of(self.settings, self._games, _SEATS[self._mover])[0]
 
     def returns(self) -> list[float]:
         games, players = self._games, self.settings.players
@@ -118,7 +129,7 @@ class DavinciState(State):
         _STACK.call(self._memory, int(tile))
 
     def observation(self, seat: int | None = None) -> np.ndarray:
-        return self._show(self._seat(seat))[0][0]
+        return observe(self.settings, self._games, _SEATS[self._seat(seat)])[0][0]
 
     def information_state_string(self, seat: int | None = None) -> str:
         seat = self._seat(seat)

@@ -7,8 +7,11 @@ import numpy as np
 from cluegym.envs.agent import View
 from cluegym.envs.batch import read_only
 from cluegym.envs.davinci.core.kernels import show_games
+from cluegym.envs.davinci.core.past import EVENT, NOTHING
+from cluegym.envs.davinci.display.past import past_text
 from cluegym.envs.davinci.rules import MAX_ROW, OVER, VALUES
 from cluegym.envs.davinci.settings import DavinciSettings
+from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.machinery.memory import empty_observations
 from cluegym.envs.machinery.threads import run_split
@@ -38,6 +41,17 @@ def observe(
     return observations, masks
 
 
+def masks_of(settings: DavinciSettings, states: np.ndarray, seats: np.ndarray) -> np.ndarray:
+    """The masks of `observe` alone."""
+    masks = np.empty((len(states), settings.action_count), np.int8)
+    arguments = settings.setup, states, seats, True, _NO_OBSERVATIONS, masks, _NO_BELIEFS
+    if len(states) == 1:
+        _SHOW.call(*arguments, 0, 1)
+    else:
+        run_split(show_games, len(states), thread_grain(settings), *arguments)
+    return masks
+
+
 class DavinciView(View):
     """A copy of some games from which all that the seats cannot know is wiped. It stays valid when they move on."""
 
@@ -46,10 +60,17 @@ class DavinciView(View):
     _masks: np.ndarray | None = None
 
     def __init__(
-        self, settings: DavinciSettings, states: np.ndarray, seats: np.ndarray, noise: np.ndarray, episodes: np.ndarray
+        self,
+        settings: DavinciSettings,
+        states: np.ndarray,
+        seats: np.ndarray,
+        noise: np.ndarray,
+        episodes: np.ndarray,
+        pasts: np.ndarray | None = None,
     ) -> None:
-        """Takes over the arrays that `kernels.copy_views` has filled."""
+        """Takes over the arrays that `kernels.copy_views` has filled. A position that was made up has no `pasts`."""
         self.settings, self._states, self._seats, self.noise, self.episodes = settings, states, seats, noise, episodes
+        self._pasts = pasts
 
     @property
     def states(self) -> np.ndarray:
@@ -84,17 +105,24 @@ class DavinciView(View):
     @property
     def masks(self) -> np.ndarray:
         if self._masks is None:
-            self._masks = np.empty((len(self._seats), self.settings.action_count), np.int8)
-            self._show(self._masks, _NO_BELIEFS)
+            self._masks = masks_of(self.settings, self._states, self._seats)
         return self._masks
 
     @cached_property
     def beliefs(self) -> np.ndarray:
         """float64, shape (games, players - 1, 13, 13): the odds that each guess is right."""
         beliefs = np.zeros((len(self._seats), self.settings.players - 1, MAX_ROW, VALUES))
-        self._show(_NO_MASKS, beliefs)
+        arguments = self.settings.setup, self._states, self._seats, True, _NO_OBSERVATIONS, _NO_MASKS, beliefs
+        run_split(show_games, len(self._seats), thread_grain(self.settings), *arguments)
         return beliefs
 
-    def _show(self, masks: np.ndarray, beliefs: np.ndarray) -> None:
-        arguments = self.settings.setup, self._states, self._seats, True, _NO_OBSERVATIONS, masks, beliefs
-        run_split(show_games, len(self._seats), thread_grain(self.settings), *arguments)
+    def events(self, game: int) -> np.ndarray:
+        """What the seat has seen of one game's episode, as `EVENT` structs."""
+        if self._pasts is None:
+            raise InputError("This view shows a position that was made up, so it has no past to tell or to draw from.")
+        return self._pasts[game][self._pasts[game]["kind"] != NOTHING].view(EVENT)
+
+    @cached_property
+    def information_states(self) -> list[str]:
+        seats = enumerate(self._seats.tolist())
+        return [past_text(self.events(game), seat, self.settings.players) for game, seat in seats]

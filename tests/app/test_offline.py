@@ -97,17 +97,17 @@ def test_a_code_breaker_forfeit_is_paid_with_the_last_recorded_step(tmp_path, sh
 
 
 @pytest.mark.parametrize("reward", ["win", "points"])
-@pytest.mark.parametrize("share", [0.02, 0.2, 0.95])
+@pytest.mark.parametrize("share", [0.02, 0.2, 0.8, 0.95])
 def test_a_forfeited_or_unfinished_match_is_one_episode(tmp_path, reward, share):
     states = states_of_game("davinci-match", Random(2), players=3, reward=reward)
     unfinished = states[int(share * len(states))]
     forfeited = unfinished.clone()
     forfeited.forfeit()
-    records = records_of(forfeited) + (records_of(unfinished) if share > 0.1 else [])
+    records = records_of(forfeited) + records_of(unfinished)
     episodes = list(cluegym.transitions(written(tmp_path, records), reward=reward))
     assert [each["forfeited"] for each in episodes[:3]] == [seat == unfinished.current_player() for seat in range(3)]
     assert [each["rewards"].sum() for each in episodes[:3]] == forfeited.returns()
-    assert [each["terminated"] for each in episodes] == [True] * 3 + [False] * (3 if share > 0.1 else 0)
+    assert [each["terminated"] for each in episodes] == [True] * 3 + [False] * 3
 
 
 def test_the_costs_of_rows_add_up_to_the_regret(tmp_path):

@@ -1,8 +1,10 @@
 """`resample`, `view.worlds` and information states, against plain enumeration and the exact beliefs."""
 
+import pickle
 from collections import Counter, defaultdict
 from random import Random
 
+import gymnasium
 import numpy as np
 import pytest
 from codebreaker_reference import all_secrets, clue
@@ -12,13 +14,14 @@ from scipy.stats import chisquare
 from state_play import each_davinci_game, each_game, each_size, everything_in, seen_by, states_of_game
 
 import cluegym
+from cluegym.envs.catalog import env_id
 from cluegym.envs.davinci.record import replay
 
 LEAST_P = 1e-5
 
 
 def worlds(state, seat, count):
-    return [state.resample(seat, seed) for seed in range(count)]
+    return state.view(seat).worlds(0, count, seed=0)
 
 
 def assert_drawn_from(samples, chances):
@@ -199,3 +202,41 @@ def test_information_states_are_equal_exactly_where_a_seat_saw_and_did_the_same(
                 sights[state.information_state_string(seat)].add(seen)
     assert all(len(each) == 1 for each in sights.values())
     assert rules.get("match") or all(len(each) == 1 for each in strings.values())  # a new game hides the last move
+
+
+@each_game
+def test_a_view_gives_the_worlds_and_information_states_of_its_state(env, arguments):
+    random = Random(9)
+    states = states_of_game(env, random, **arguments)
+    for state in [states[0], *random.sample(states, min(4, len(states))), states[-1]]:
+        seat = random.randrange(state.num_players())
+        view = pickle.loads(pickle.dumps(state.view(seat)))
+        assert view.information_states == [state.information_state_string(seat)]
+        assert everything_in(view.worlds(0, 1, seed=3)[0]) == everything_in(state.resample(seat, 3))
+        assert all(seen_by(world, seat) == seen_by(state, seat) for world in view.worlds(0, 3))
+
+
+@pytest.mark.parametrize(("env", "arguments"), [("medium", {"shaping": "expected"}), ("davinci-match", {"seat": 1})])
+def test_a_seeded_game_gives_new_worlds_at_each_call_and_the_same_in_any_batch(env, arguments):
+    drawn = []
+    for size, game in (1, 0), (4, 2):
+        envs = gymnasium.make_vec(env_id(env), size, **arguments)
+        agent, _ = cluegym.load_agent("consistent", envs), envs.reset(seed=7 - game)
+        for _ in range(5):
+            envs.step(agent.act(envs.unwrapped.view()))
+        view = envs.unwrapped.view()
+        for other in range(game):
+            view.worlds(other, 1)
+        worlds = view.worlds(game, 2) + view.worlds(game, 2)
+        assert all(np.array_equal(world.observation(), view.observations[game]) for world in worlds)
+        drawn.append([str(everything_in(world)) for world in worlds])
+    assert drawn[0] == drawn[1]
+    assert drawn[0][:2] != drawn[0][2:]
+
+
+@pytest.mark.parametrize("env", ["easy", "davinci"])
+def test_a_game_or_a_count_of_worlds_out_of_range_is_refused(env):
+    view = cluegym.new_state(env).view()
+    for game, count, name in (1, 1, "game"), (-1, 1, "game"), (0, 0, "count"), (0, 10**9, "count"):
+        with pytest.raises(cluegym.InputError, match=f"{name} must be"):
+            view.worlds(game, count)

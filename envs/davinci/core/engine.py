@@ -117,7 +117,7 @@ def is_legal(game: Struct, action: int) -> bool:
 
 
 @inner
-def _enter_row(game: Struct, slot: int) -> None:
+def enter_row(game: Struct, slot: int) -> None:
     seat, length = game.mover, game.length[game.mover]
     for position in range(length, slot, -1):
         game.tiles[seat, position] = game.tiles[seat, position - 1]
@@ -169,7 +169,7 @@ def _draw(game: Struct, color: int) -> None:
     if game.dashes:
         game.unplaced[seat], game.hand = game.held[seat], NO_TILE
     else:
-        _enter_row(game, lowest_bit(slots_for(game, game.hand)))
+        enter_row(game, lowest_bit(slots_for(game, game.hand)))
     game.mover = seat_after(game, seat, 1)
     if popcount(game.held[game.mover]) == game.opening_size:
         if game.dashes:
@@ -184,7 +184,7 @@ def _end_turn(game: Struct) -> None:
         if game.dashes:
             game.phase = PLACE
             return
-        _enter_row(game, lowest_bit(slots_for(game, game.hand)))
+        enter_row(game, lowest_bit(slots_for(game, game.hand)))
     _begin_turn(game, seat_after(game, game.mover, 1))
 
 
@@ -251,7 +251,7 @@ def play(game: Struct, action: int) -> None:
         if game.phase != OVER:
             _end_turn(game)
     else:
-        _enter_row(game, action - FIRST_PLACE)
+        enter_row(game, action - FIRST_PLACE)
         if game.phase == OPENING_PLACE:
             _go_on_building(game)
         else:

@@ -10,6 +10,7 @@ from cluegym.envs.davinci.core.engine import is_finished, is_guessing, is_legal,
 from cluegym.envs.davinci.core.episode import forfeit, is_live, make_move, start_episode
 from cluegym.envs.davinci.core.knowledge import wipe
 from cluegym.envs.davinci.core.observation import write_mask, write_odds, write_position
+from cluegym.envs.davinci.core.past import NOTHING, recall
 from cluegym.envs.davinci.rules import BLACK, NO_SEAT, OPENING_PLACE, PLACE, WHITE
 from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import inlined, kernel
@@ -124,13 +125,16 @@ def copy_views(
     viewers: np.ndarray,
     noise: np.ndarray,
     episodes: np.ndarray,
+    pasts: np.ndarray,
 ) -> None:
-    """Fills the last four arrays with what these seats know of these games. With no seats, the movers look."""
+    """Fills the last five arrays with what these seats know of these games. With no seats, the movers look."""
     for index in range(len(games)):
         game = games[index]
         copies[index], viewers[index] = states[game], seats[index] if len(seats) else states[game].mover
         noise[index], episodes[index] = ledgers[game].noise, ids[game, viewers[index]]
         wipe(copies[index], viewers[index])
+        count = recall(states[game], ledgers[game], viewers[index], pasts[index])
+        pasts[index].view(np.int64)[count:] = NOTHING
 
 
 @kernel

@@ -10,7 +10,7 @@ from cluegym.envs.davinci.core import past
 from cluegym.envs.davinci.core.arrays import GAME
 from cluegym.envs.davinci.core.beliefs import survey
 from cluegym.envs.davinci.core.counting import WORK
-from cluegym.envs.davinci.core.engine import _enter_row, guess_parts, open_game, plain_actions, seat_after, tile_set
+from cluegym.envs.davinci.core.engine import enter_row, guess_parts, open_game, plain_actions, seat_after, tile_set
 from cluegym.envs.davinci.core.episode import forfeit, make_move, start_episode
 from cluegym.envs.davinci.core.sampling import ANY_COUNT, LINE, line_up, locate, pick_member, write_deal
 from cluegym.envs.davinci.core.whole import WHOLE, stack_pool
@@ -78,7 +78,7 @@ def _retrace(events: np.ndarray, viewer: int, seen: Struct) -> None:
             seen.hand, seen.hand_face_up = tile, True
             seen.shown |= 1 << tile
         if event.slot != NO_SLOT and kind != past.BUILDS:
-            _enter_row(seen, event.slot)
+            enter_row(seen, event.slot)
 
 
 @inlined
