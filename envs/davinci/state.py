@@ -39,18 +39,18 @@ class DavinciState(State):
         return cls.taken_from(games, 0)
 
     @classmethod
-    def taken_from(cls, games: DavinciGames, game: int) -> Self:
-        memory = np.concatenate([games.states[game, None].view(np.uint8), games.ledgers[game, None].view(np.uint8)])
-        state = cls(open_settings(games.settings), memory, _mover_of(games.states[game, None]))
+    def taken_from(cls, batch: DavinciGames, game: int) -> Self:
+        memory = np.concatenate([batch.states[game, None].view(np.uint8), batch.ledgers[game, None].view(np.uint8)])
+        state = cls(open_settings(batch.settings), memory, _mover_of(batch.states[game, None]))
         ledgers = state._ledgers
         ledgers["learner"], ledgers["baselines"] = NO_SEAT, ASKED
         return state
 
-    def put_into(self, games: DavinciGames, chosen: np.ndarray) -> None:
-        own = {name: games.ledgers[name][chosen] for name in ("stream", "lots")}
-        games.states[chosen], games.ledgers[chosen] = self._games, self._ledgers
+    def put_into(self, batch: DavinciGames, games: np.ndarray) -> None:
+        own = {name: batch.ledgers[name][games] for name in ("stream", "lots")}
+        batch.states[games], batch.ledgers[games] = self._games, self._ledgers
         for name, values in own.items():
-            games.ledgers[name][chosen] = values
+            batch.ledgers[name][games] = values
 
     @classmethod
     def worlds_of(cls, view: DavinciView, game: int, count: int, stream: np.ndarray) -> list[Self]:

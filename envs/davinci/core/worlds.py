@@ -139,7 +139,7 @@ def _play_again(events: np.ndarray, viewer: int, rows: Struct, stream: np.ndarra
     game, drawn = whole.game, scratch(_MAX_OPENING_DRAWS, np.int64)
     _order_opening(events, viewer, rows, stream, drawn)
     for index in range(len(events)):
-        kind, action, is_own = events[index].kind, np.int64(events[index].action), events[index].seat == viewer
+        kind, action, is_own = events[index].kind, int(events[index].action), events[index].seat == viewer
         if kind in (past.OPENS, past.DRAWS):
             tile = events[index].tile if is_own else drawn[index] if kind == past.OPENS else _next_clue_tile(game, rows)
             if tile < UNSEEN:  # or else it is the game's last draw, and any tile that is left will do
@@ -151,7 +151,7 @@ def _play_again(events: np.ndarray, viewer: int, rows: Struct, stream: np.ndarra
         if kind == past.FORFEITS:
             forfeit(game)
         elif kind not in (past.SHOWS_ROW, past.WINS):
-            make_move(game, whole.ledger, action)  # type: ignore[arg-type]
+            make_move(game, whole.ledger, action)
 
 
 @kernel
