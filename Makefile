@@ -6,7 +6,7 @@ PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
-TEST_TOOLS := httpx hypothesis pandas pytest
+TEST_TOOLS := httpx hypothesis pandas playwright pytest
 CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py tests/envs/davinci/test_aec.py \
 	tests/envs/test_vector.py tests/agents/learned/test_saved.py tests/agents/learned/test_models.py \
 	tests/app/test_cli.py tests/app/play/test_live_games.py tests/releases

@@ -138,6 +138,8 @@ def test_results_are_written_with_the_same_keys_and_values(promised, name, comma
     before = read(f"{name}.json")
     for result in before["results"]:
         result.pop("explanation", None)
+        if result.get("rating_interval") == pytest.approx([result.get("rating")] * 2):
+            result["rating_interval"] = None  # one deal gave an interval of no width, which was wrong
     assert holds(read("again.json"), before)
 
 
