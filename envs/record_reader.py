@@ -69,6 +69,7 @@ def decode_record(text: bytes) -> dict[str, Any]:
         if isinstance(record.get("game"), dict) or "data" in record:
             raise InputError('It holds a whole data frame. Have pandas write it with orient="records".')
         raise InputError(f"It is not a game record: it has no 'game'. {_HOW_TO_RECORD}")
+    record["game"] = record["game"].strip().lower()
     if b"null" in text or b"NaN" in text:
         _drop_nulls(record, _MAY_BE_NULL)
         for part in (record.get("rules"), *(record["moves"] if isinstance(record.get("moves"), list) else ())):

@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from cluegym.agents import built_in_names, load_agent
@@ -11,6 +10,7 @@ from cluegym.agents.loading import UnknownAgentError
 from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent
 from cluegym.envs.errors import InputError, unknown
+from cluegym.envs.system.files import user_path
 from cluegym.play.game_page import offered_games, page_of
 from cluegym.play.live_game import LiveGame
 
@@ -53,15 +53,15 @@ class Roster:
 
     def _add_own_size(self, given: Any) -> None:
         """A policy that learned at another size than the variants may bring that size to the page."""
-        if not isinstance(given, str | os.PathLike) or not os.path.exists(Path(given).expanduser()):  # noqa: PTH110
+        if not isinstance(given, str | os.PathLike) or not os.path.exists(user_path(given)):  # noqa: PTH110
             return
         from cluegym.agents.learned.policy_file import PolicyFile, policy_path
 
         with suppress(InputError):  # loading it will say what is wrong
-            own = PolicyFile.read(policy_path(Path(given).expanduser())).settings
+            own = PolicyFile.read(policy_path(user_path(given))).settings
             if own.game in self._games and (found := page_of(own.game).own_variant(own)):
                 variant, self._variants[variant] = found
-                names = [name for name in built_in_names(own.game) if name != "trained"]
+                names = [name for name in built_in_names(own.game) if not name.startswith("trained")]
                 self._agents.setdefault(variant, dict.fromkeys(names))
 
     def offer(self) -> dict[str, Any]:

@@ -38,6 +38,7 @@ def with_every_key(game):
 FORMS = {
     "lines": lambda: "\n".join(LINES) + "\n",
     "BOM and CRLF": lambda: "\ufeff" + "\r\n".join(LINES),
+    "letter case": lambda: "\n".join(LINES).replace('"davinci"', '"Davinci "'),
     "CR": lambda: "\r".join(LINES),
     "UTF-16": lambda: "\r\n".join(LINES).encode("utf-16"),
     "Windows-1252": lambda: "\n".join(LINES).encode("cp1252"),

@@ -105,7 +105,11 @@ export class LiveGame extends GameScreen {
     this.schedule();
   }
 
-  async askForHint() {
+  askForHint() {
+    this.inTurn(() => this.mayMove && this.fetchHint());
+  }
+
+  async fetchHint() {
     const { state } = this;
     const asking = request(`${this.path}/hint?step=${state.step}`);
     const hint = await asking
@@ -122,7 +126,7 @@ export class LiveGame extends GameScreen {
     if (this.isSending && isRepeat) return true; // a held key must not pile up moves
     const [letter, waitsFor] = [key.toLowerCase(), this.state.waits_for];
     if (letter === "o") this.toggleOdds();
-    else if (letter === "h") this.inTurn(() => this.mayMove && this.askForHint());
+    else if (letter === "h") this.askForHint();
     else if (letter === "u" && this.hint) this.game.useHint();
     else if (this.person !== null && this.game.press(key)) return true;
     else if (this.mayMove || !waitsFor) return false;

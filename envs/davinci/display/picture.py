@@ -7,7 +7,7 @@ import numpy as np
 
 from cluegym.envs.davinci.display.position import Position, Tile
 from cluegym.envs.davinci.display.text import move_text, status_text
-from cluegym.envs.davinci.rules import COLOR_NAMES, DASH, MATCH_GAMES
+from cluegym.envs.davinci.rules import COLOR_NAMES, DASH, MATCH_GAMES, NUMBERS
 from cluegym.envs.display.drawing import GOLD, INK, LIT, MUTED, PANEL, PAPER, Canvas, wrapped
 
 _WIDTH, _MARGIN, _HEADER, _SEAT, _FOOTER, _NAME_LINE = 720, 20, 60, 124, 62, 20
@@ -28,6 +28,7 @@ def board_picture(
     bottom = tops[-1]
     canvas = Canvas(_WIDTH, bottom + _FOOTER, scale)
     title = f"Davinci Code, game {position.game_number + 1} of {MATCH_GAMES}" if position.match else "Davinci Code"
+    title += f", numbers 0 to {position.numbers - 1}" if position.numbers < NUMBERS else ""
     canvas.text(_MARGIN, 32, title, 20, PAPER, bold=True)
     _pool(canvas, position)
     for seat in range(position.players):

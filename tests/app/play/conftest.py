@@ -71,7 +71,7 @@ def open_page(browser, site):
         contexts[-1].add_init_script(NO_PAUSES * (not has_pauses) + VISITED * (not is_first_visit))
         page = contexts[-1].new_page()
         page.on("console", log)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         own = site.address, f"blob:{site.address}"
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.goto(f"{site.address}#{fragment}")
