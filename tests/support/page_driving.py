@@ -27,7 +27,8 @@ _UNSEEN = """(selector) => {
 
 def assert_on_screen(page, selector):
     """Whole, with nothing over it, and with no scrolling."""
-    assert page.evaluate(_UNSEEN, selector) == []
+    unseen = page.evaluate(_UNSEEN, selector)
+    assert not unseen, unseen
 
 
 def narrowest(page, selector):

@@ -247,7 +247,7 @@ export class Davinci {
       return h("tr", {}, h("th", {}, this.words.name(seat)), cells, cell(total, matchWinners.includes(seat)));
     };
     const head = h("tr", {}, h("th"), games.map(({ number }) => h("th", {}, `Game ${number + 1}`)), h("th", {}, over ? "Total" : "So far"));
-    return card(`match${over ? ".pinned" : ""}`, "Points of the match. A star marks a win.", h("table", {}, head, totals.map(line)));
+    return card(`match${over ? ".pinned" : ""}`, "Points, with ★ for a win", h("table", {}, head, totals.map(line)));
   }
 
   odds() {

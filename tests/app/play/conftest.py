@@ -1,4 +1,7 @@
-"""A real browser on the page: Chromium, or the Firefox that CLUEGYM_FIREFOX names."""
+"""A real browser on the page: Chromium, or the Firefox that CLUEGYM_FIREFOX names.
+
+Debian's firefox-esr 153 needs Playwright 1.62, since 1.66 sends it a command that it does not know.
+"""
 
 import json
 import os
@@ -16,8 +19,17 @@ from cluegym.play.routes import make_app
 CHROMIUM = os.environ.get("CLUEGYM_BROWSER") or shutil.which("chromium") or shutil.which("chromium-browser")
 FIREFOX = os.environ.get("CLUEGYM_FIREFOX")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-NO_PAUSES = "const wait = setTimeout; window.setTimeout = (act, time) => wait(act, time <= 1000 ? 0 : time);"
-VISITED = "for (const game of ['codebreaker', 'davinci']) localStorage.setItem(`visited/${game}`, 'yes');"
+NO_PAUSES = """
+    const wait = setTimeout;
+    window.setTimeout = (act, time) => wait(act, time <= 1000 && !sessionStorage.hasPauses ? 0 : time);
+"""
+START_ANEW = """([fragment, isFirstVisit, hasPauses]) => {
+    localStorage.clear();
+    sessionStorage.clear();
+    if (hasPauses) sessionStorage.hasPauses = "yes";
+    if (!isFirstVisit) for (const game of ["codebreaker", "davinci"]) localStorage[`visited/${game}`] = "yes";
+    history.replaceState(null, "", `#${fragment}`);
+}"""
 
 expect.set_options(timeout=90_000)  # the first move of a game may compile its engine
 
@@ -43,41 +55,74 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture
+def saved_by(downloads):
+    """The file that a click saves. The folder is watched, since Playwright misses Firefox's download of a blob."""
+
+    def saved_by(page, button):
+        before = set(downloads.iterdir())
+        page.click(button)
+        for _ in range(900):
+            new = set(downloads.iterdir()) - before
+            if new and all(file.suffix not in (".part", ".crdownload") and file.stat().st_size for file in new):
+                return new.pop()
+            page.wait_for_timeout(100)
+        raise AssertionError("nothing was saved")
+
+    return saved_by
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
     if not (CHROMIUM or FIREFOX):
         assert not os.environ.get("CLUEGYM_REQUIRE_BROWSER"), "CLUEGYM_REQUIRE_BROWSER is set, but Chromium is missing"
         pytest.skip("no Chromium is installed, so the browser tests are left out")
     with sync_playwright() as playwright:
         if FIREFOX:  # this channel drives a stock Firefox, over WebDriver BiDi
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=shutil.which(FIREFOX))
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=shutil.which(FIREFOX), downloads_path=downloads
+            )
         else:
-            yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+            yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET, downloads_path=downloads)
 
 
-@pytest.fixture
-def open_page(browser, site):
-    """Each test also checks that nothing was logged as an error, or fetched from elsewhere."""
-    contexts, faults = [], []
+@pytest.fixture(scope="module")
+def tab(browser, site):
+    """One tab serves a module's tests, since a new one costs a second. It comes with the list of its faults."""
+    context, faults, own = browser.new_context(reduced_motion="reduce"), [], (site.address, f"blob:{site.address}")
+    context.set_default_timeout(90_000)
+    context.add_init_script(NO_PAUSES)
 
     def log(message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):  # a refusal
             faults.append(message.text)
 
+    page = context.new_page()
+    page.on("console", log)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    page.goto(f"{site.address}#new")
+    return page, faults
+
+
+@pytest.fixture
+def open_page(tab):
+    """Each test also checks that nothing was logged as an error, or fetched from elsewhere."""
+    page, faults = tab
+
     def open_page(fragment="new", size=(1280, 720), is_first_visit=False, has_pauses=False):
-        touch = {"has_touch": True, "is_mobile": True} if min(size) < 400 and not FIREFOX else {}
-        viewport = {"width": size[0], "height": size[1]}
-        contexts.append(browser.new_context(reduced_motion="reduce", viewport=viewport, **touch))
-        contexts[-1].set_default_timeout(90_000)
-        contexts[-1].add_init_script(NO_PAUSES * (not has_pauses) + VISITED * (not is_first_visit))
-        page = contexts[-1].new_page()
-        page.on("console", log)
-        page.on("pageerror", lambda error: faults.append(error))
-        own = site.address, f"blob:{site.address}"
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        page.goto(f"{site.address}#{fragment}")
+        page.evaluate("location.hash = 'new'")  # a replay that is still loading would write its own address
+        expect(page.locator(".lobby")).to_be_visible()
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.evaluate(START_ANEW, [fragment, is_first_visit, has_pauses])
+        page.reload()
         return page
 
+    faults.clear()
     yield open_page
-    for context in contexts:
-        context.close()
+    page.unroute_all()
     assert faults == []

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from cluegym.play.record_file import RecordFile
 
 
-def test_a_game_of_code_breaker_is_played_with_every_gesture(open_page, site):
+def test_a_game_of_code_breaker_is_played_with_every_gesture(open_page, site, saved_by):
     page = open_page()
     start_codebreaker(page, site, "medium", [0, 5, 2, 3])
     clicks(page, "slot-2", "color-5", "slot-0", "color-0", "color-2")
@@ -42,9 +42,7 @@ def test_a_game_of_code_breaker_is_played_with_every_gesture(open_page, site):
     expect(page.locator("#best-0 .peg")).to_have_count(4)
     expect(page.locator("#best-1")).to_have_text("✓ the same")
 
-    with page.expect_download() as download:
-        page.click("#save")
-    assert RecordFile(download.value.path()).positions(1, None)[-1].won
+    assert RecordFile(saved_by(page, "#save")).positions(1, None)[-1].won
 
 
 def test_code_breaker_is_played_by_keyboard_alone(open_page, site):
@@ -82,6 +80,7 @@ def test_two_tabs_play_their_own_games(open_page, site):
         page.reload()
         expect_row(page, row)
         assert draft(page) == pegs
+    second.close()
 
 
 def test_a_davinci_match_with_dashes_is_played_by_clicking(open_page, site, monkeypatch):
@@ -97,7 +96,9 @@ def test_a_davinci_match_with_dashes_is_played_by_clicking(open_page, site, monk
 def test_davinci_has_odds_and_a_hint_and_a_double_click_draws_one_tile(open_page, site):
     page = open_page()
     page.click("#start-davinci")
-    page.dblclick("#draw-black")
+    # Sent from inside the page, since a busy machine would space real clicks like two deliberate ones.
+    double_click = "(button) => [1, 2].forEach((detail) => button.dispatchEvent(new MouseEvent('click', { detail })))"
+    page.locator("#draw-black").evaluate(double_click)
     for tiles in (2, 4, 6, 8):
         expect(page.locator(".tiles .tile")).to_have_count(tiles)
         page.click(".my-move #draw-white")
@@ -131,7 +132,7 @@ def test_records_list_their_worst_games_and_faults_and_a_name_stays_text(open_pa
     expect(page.locator("main img")).to_have_count(0)
 
 
-def test_a_record_is_stepped_through_from_any_seat_and_saved_as_a_gif(open_page):
+def test_a_record_is_stepped_through_from_any_seat_and_saved_as_a_gif(open_page, saved_by):
     page = open_page("record?line=62")
     expect(page.locator("#row-1 .tile.unknown")).to_have_count(4)
     page.select_option("#view", "Seat 1: greedy")
@@ -140,9 +141,7 @@ def test_a_record_is_stepped_through_from_any_seat_and_saved_as_a_gif(open_page)
     expect(page.locator(".tile.unknown")).to_have_count(0)
     clicks(page, "forward", "forward", "back")
     expect(page.locator(".log li")).to_have_count(1)
-    with page.expect_download() as download:
-        page.click("#gif")
-    assert download.value.path().read_bytes().startswith(b"GIF89a")
+    assert saved_by(page, "#gif").read_bytes().startswith(b"GIF89a")
 
 
 def test_a_small_game_is_replayed_with_its_own_numbers(open_page):

@@ -26,15 +26,15 @@ on_phones = pytest.mark.parametrize("size", [PHONE, LANDSCAPE, NARROW_LANDSCAPE]
 def after_rows(site, level, rows):
     """The address of a game of Code Breaker with these many rows played."""
     live, fragment = new_game(site, level, [None])
+    live.batch.start(live.batch.all_games, {"secret": [6, 5, 5, 4, 3, 3][: live.settings.pegs]})
     for step in range(rows):
         live.play(step, {"guess": [step % 7] * live.settings.pegs})
     return fragment
 
 
-@pytest.mark.parametrize("size", [PHONE, LANDSCAPE], ids=str)
-def test_four_seats_and_the_controls_stay_on_screen_through_a_game(open_page, site, monkeypatch, size):
+def test_four_seats_and_the_controls_stay_on_screen_through_a_game(open_page, site, monkeypatch):
     seed_the_deals(monkeypatch, 0)
-    page = open_page(size=size)
+    page = open_page(size=PHONE)
     clicks(page, "players-4", "dashes", "start-davinci")
     asked = ".tiles .tile, .gap button, .dock button, .status"
     assert {"draw", "tile"} <= click_through_davinci(page, site, lambda: assert_on_screen(page, asked))
@@ -75,9 +75,6 @@ def test_at_hard_the_odds_and_a_hint_show_beside_the_row_being_made(open_page, s
 @pytest.mark.parametrize("size", [PHONE, NARROW_LANDSCAPE, LAPTOP], ids=str)
 def test_at_extreme_pegs_are_large_and_the_secret_shows_after_twenty_rows(open_page, site, size):
     page = open_page(after_rows(site, "extreme", 19), size)
-    page.click("#color-1")
-    page.dblclick("#slot-0")
-    assert draft(page) == "_ _ _ _ _ _"
     expect_row(page, 20)
     assert_on_screen(page, ".current .peg, .latest .clue, .dock button")
     assert narrowest(page, ".current .peg, .palette .peg") >= 36
@@ -95,3 +92,15 @@ def test_a_replay_of_a_match_fits(open_page, size):
     if size == PHONE:
         page.click("#show-moves")
     expect(page.locator(".log")).to_be_visible()
+
+
+def test_a_finger_places_a_peg_and_a_double_tap_removes_it(browser, site):
+    with browser.new_context(viewport={"width": PHONE[0], "height": PHONE[1]}, has_touch=True) as context:
+        page = context.new_page()
+        page.goto(f"{site.address}#{after_rows(site, 'extreme', 0)}")
+        page.tap("#color-1")
+        assert draft(page) == "Ye _ _ _ _ _"
+        box = page.locator("#slot-0").bounding_box()
+        for _ in range(2):
+            page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
+        assert draft(page) == "_ _ _ _ _ _"

@@ -128,7 +128,7 @@ def test_winning_the_third_game_but_not_the_match_shows_both_results_and_all_thr
     assert_on_screen(page, ".match td, .status")
 
 
-def test_a_recorded_match_is_listed_stepped_through_and_saved_as_one(open_page, site):
+def test_a_recorded_match_is_listed_stepped_through_and_saved_as_one(open_page, site, saved_by):
     matches = {line: site.records[line : line + 3] for line in range(64, 124, 3)}
     totals = {line: np.sum([game["points"] for game in games], 0) for line, games in matches.items()}
     line = next(
@@ -148,9 +148,7 @@ def test_a_recorded_match_is_listed_stepped_through_and_saved_as_one(open_page, 
     expect(page.locator("h1 small")).to_contain_text("game 3 of 3")
     expect(page.locator(".status")).to_have_text(f"{winner} won the match")
     expect(page.locator(".detail")).to_contain_text(score)
-    with page.expect_download() as download:
-        page.click("#gif")
-    with Image.open(download.value.path()) as gif:
+    with Image.open(saved_by(page, "#gif")) as gif:
         assert gif.n_frames == sum(len(game["moves"]) + 1 for game in matches[line])
     page.click("#following")
     expect(page.locator(".where")).to_have_text(f"Line {line + 3}")
