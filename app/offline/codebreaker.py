@@ -16,6 +16,7 @@ from cluegym.envs.errors import InputError, brief
 from cluegym.offline.source import Source, check_arguments, masked_move, runs
 
 _OPTIONS = (*CodeBreakerSettings.encoding_fields, "shaping", "shaping_scale", "costs")
+_CLUE = "exact", "misplaced"
 _LOT_GAMES, _LOT_BYTES = 512, 2**24
 
 
@@ -59,7 +60,7 @@ def _fault_of(source: Source, otherwise: object) -> InputError:
 
 
 class _Lot:
-    """Its arrays go by step, and then by game."""
+    """Its arrays go by step and then by game. Its lists go by game."""
 
     def __init__(self, settings: CodeBreakerSettings, sources: list[Source]) -> None:
         self.settings, self.sources = settings, sources
@@ -89,8 +90,7 @@ class _Lot:
         self.first_end = _first([step.ended for step in steps])
         self.first_masked = _first([step.infos["illegal_action"][0] for step in steps])
         row_ends = steps[self.row_steps - 1 :: self.row_steps]
-        clues = np.array([(step.infos["exact"][0], step.infos["misplaced"][0]) for step in row_ends])
-        self.clues = clues.transpose(2, 0, 1).tolist()
+        self.exact, self.misplaced = (np.transpose([step.infos[key][0] for step in row_ends]).tolist() for key in _CLUE)
 
     def episodes(self, costs: bool) -> Iterator[dict[str, Any]]:
         for index, (source, game) in enumerate(zip(self.sources, self.games, strict=True)):
@@ -110,19 +110,19 @@ class _Lot:
             }
             if forfeited and length:
                 episode["rewards"][-1] += self._forfeit_reward(len(game.rows), int(self.secrets_left[length, index]))
-            yield episode | self._costs(game.rows, self.clues[index]) if costs else episode
+            yield episode | self._costs(index, game.rows) if costs else episode
 
     def _agrees(self, index: int, record: dict[str, Any]) -> bool:
         """Whether the game went as its record says."""
-        moves, clues = record["moves"], self.clues[index]
+        moves = record["moves"]
         length = len(moves) * self.row_steps
         is_over = self.first_end[index] < length
         if self.first_masked[index] < length or self.first_end[index] < length - 1:
             return False
-        for move, (exact, misplaced) in zip(moves, clues, strict=False):
+        for move, exact, misplaced in zip(moves, self.exact[index], self.misplaced[index], strict=False):
             if move.get("exact", exact) != exact or move.get("misplaced", misplaced) != misplaced:
                 return False
-        won = is_over and clues[len(moves) - 1][0] == self.settings.pegs
+        won = is_over and self.exact[index][len(moves) - 1] == self.settings.pegs
         return record.get("won", won) == won and not (is_over and record.get("forfeited") == 1)
 
     def _forfeit_reward(self, played: int, secrets_left: int) -> float:
@@ -131,11 +131,15 @@ class _Lot:
         gain = {None: 0.0, "information": math.log(secrets_left), "expected": rows_to_go(secrets_left)}
         return played - settings.rows - 1 + settings.shaping_scale * gain[settings.shaping]
 
-    def _costs(self, rows: list[list[int]], clues: list[list[int]]) -> dict[str, np.ndarray]:
+    def _costs(self, index: int, rows: list[list[int]]) -> dict[str, np.ndarray]:
         """Each row's cost stands at the step that completes the row, like its reward."""
         costs, exact = np.zeros(len(rows) * self.row_steps), np.ones(len(rows) * self.row_steps, np.bool_)
+        clues, row_costs = (
+            [*zip(self.exact[index], self.misplaced[index], strict=True)],
+            _row_costs(self.settings.rules),
+        )
         for played, row in enumerate(rows):
-            cost = _row_costs(self.settings.rules).cost(rows[:played], clues[:played], row)
+            cost = row_costs.cost(rows[:played], clues[:played], row)
             step = (played + 1) * self.row_steps - 1
             costs[step], exact[step] = cost.mean, cost.exact
         return {"costs": costs, "costs_are_exact": exact}
@@ -148,9 +152,8 @@ def _read(record: dict[str, Any], rules: Rules, colors: dict[int | None, int]) -
         game = _Game(_secret_index(rules, *record["secret"]), rows)
     except (KeyError, TypeError, InputError):
         return None
-    blanks = [rules.colors] * rules.pegs
     is_sound = record.get("format") == FORMAT and type(record["moves"]) is list and len(rows) <= rules.rows
-    return game if is_sound and all(len(row) == rules.pegs and row != blanks for row in rows) else None
+    return game if is_sound and {*map(len, rows)} <= {rules.pegs} and [rules.colors] * rules.pegs not in rows else None
 
 
 def _first(flags: list[np.ndarray]) -> list[int]:

@@ -68,6 +68,8 @@ class CodeBreakerBatch(Batch):
         warn_of_unknown_options(options, ["secret", "state"])
         secret, state = (options or {}).get("secret"), state_option(options, self.settings, "secret")
         index = ANY_SECRET if secret is None else self.settings.rules.secret_index(secret)
+        if state is not None:
+            state.check_row_fits(self.settings)
         kernels.start_games(self.known, self.hidden, self.pool, games, np.full(len(games), index))
         if state is not None:
             state.put_into(self, games)

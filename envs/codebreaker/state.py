@@ -50,6 +50,13 @@ class CodeBreakerState(State):
         state._boards["summarized"] = state._boards["has_id"] = False  # both refer to the batch
         return state
 
+    def check_row_fits(self, settings: CodeBreakerSettings) -> None:
+        """Raises unless an env with these settings can finish the row in progress."""
+        if self._boards["placed"].item() and settings.action_mode == "row":
+            raise InputError("The state is in the middle of a row, which an env with action_mode='row' cannot finish.")
+        if not self._boards["matching_count"].item() and settings.mask == "consistent":
+            raise InputError("No secret begins like the state's row in progress, so mask='consistent' allows no peg.")
+
     def put_into(self, batch: CodeBreakerBatch, games: np.ndarray) -> None:
         batch.boards[games], batch.known.sets[games] = self._boards, self._known().sets
         for name in ("secret", "noise_stream"):

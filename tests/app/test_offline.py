@@ -1,6 +1,7 @@
 import json
 import tracemalloc
 from itertools import islice
+from pathlib import Path
 from random import Random
 
 import gymnasium
@@ -179,3 +180,19 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.1 * peaks[1]
+
+
+@pytest.mark.parametrize("env", ["davinci", "davinci-match"])
+def test_the_harnesss_records_give_back_its_win_rate(tmp_path, env):
+    report = cluegym.evaluate(env, "expert", games=12, options={"opponents": "greedy"}, record=tmp_path / "games")
+    episodes = [episode for episode in cluegym.transitions(tmp_path / "games") if episode["agent"] == "expert"]
+    assert len(episodes) == 12
+    assert np.mean([(episode["rewards"].sum() + 1) / 2 for episode in episodes]) == report["expert"].win_rate
+
+
+@pytest.mark.parametrize("name", ["codebreaker", "davinci", "match"])
+def test_the_first_releases_records_are_read_whole(name):
+    file = Path(__file__).parent.parent / "releases" / "e2cc25a" / f"{name}.jsonl"
+    records, episodes = list(record_reader.read_records(file)), list(cluegym.transitions(file))
+    assert len(episodes) == sum(record["rules"].get("players", 1) for record in records if not record.get("number"))
+    assert all(episode["terminated"] for episode in episodes)

@@ -100,6 +100,12 @@ def test_the_pettingzoo_env_goes_on_from_a_state_with_a_seat_out(terminate, rewa
     assert totals == np.subtract(states[-1].returns(), paid_before).tolist()
 
 
+def with_a_blank_placed():
+    state = cluegym.new_state("easy")
+    state.apply_action(5)
+    return state
+
+
 @pytest.mark.parametrize(
     ("env", "arguments", "options", "message"),
     [
@@ -108,6 +114,8 @@ def test_the_pettingzoo_env_goes_on_from_a_state_with_a_seat_out(terminate, rewa
         ("easy", {}, lambda: {"state": cluegym.new_state("davinci")}, "state is of Davinci"),
         ("easy", {}, lambda: {"state": cluegym.new_state("easy"), "secret": [0, 1, 2]}, "only one of"),
         ("easy", {}, lambda: {"state": states_of_game("easy", Random(0))[-1]}, "is over"),
+        ("easy", {"action_mode": "row"}, lambda: {"state": with_a_blank_placed()}, "middle of a row"),
+        ("easy", {"mask": "consistent"}, lambda: {"state": with_a_blank_placed()}, "allows no peg"),
         ("davinci", {}, lambda: {"state": cluegym.new_state("davinci", numbers=5)}, "numbers=5"),
         ("davinci", {"seat": 1}, lambda: {"state": cluegym.new_state("davinci")}, "seat 0 is to move"),
     ],

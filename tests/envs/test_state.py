@@ -150,3 +150,19 @@ def test_a_state_pickled_with_other_structs_is_refused(monkeypatch):
     monkeypatch.setattr(state_module, "_mark_of", lambda kind: 0)
     with pytest.raises(cluegym.InputError, match="another version"):
         pickle.loads(stored)
+
+
+def test_chance_can_be_settled_by_hand_but_only_as_it_could_have_fallen():
+    board, table = cluegym.new_state("easy", 0), cluegym.new_state("davinci", 0, numbers=3, opening_tiles=1)
+    board.set_secret(59)
+    board.apply_action(0)
+    assert (board.secret_index(), board.position().secret) == (59, [4, 3, 2])
+    with pytest.raises(cluegym.InputError, match="before the first action"):
+        board.set_secret(0)
+    for tile in (5, 1):
+        table.stack(tile)
+        table.apply_action(1)
+    assert (table.tiles_drawn(), table.tiles_left(0), table.tiles_left(1)) == ([5, 1], [0, 2, 4], [3])
+    assert [row[0].name for row in table.position().rows] == ["W2", "W0"]
+    with pytest.raises(cluegym.InputError, match="not in the pool"):
+        table.stack(5)

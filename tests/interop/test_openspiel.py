@@ -107,13 +107,11 @@ class IsmctsBot(cluegym.Agent):
 def test_its_ismcts_bot_beats_random_at_davinci():
     rules = {"numbers": 4, "opening_tiles": 2}
     bot = IsmctsBot(spiel_game("davinci", **rules), 60)
-    result = cluegym.evaluate("davinci", bot, options=rules, opponents="random", games=60)["ismcts"]
-    print(result)
-    assert result.interval[0] > 0.5
+    result = cluegym.evaluate("davinci", bot, options=rules | {"opponents": "random"}, games=60)["ismcts"]
+    assert result.win_rate_interval[0] > 0.5
 
 
 def test_its_ismcts_bot_beats_random_at_code_breaker():
-    bot = IsmctsBot(spiel_game("easy", action_mode="peg"), 60)
+    bot = IsmctsBot(spiel_game("easy"), 60)
     report = cluegym.evaluate("easy", [bot, "random"], secrets="test", games=12)
-    print(report)
     assert report.compare("ismcts", "random").interval[1] < 0
