@@ -18,3 +18,14 @@ class GameAgents:
 
 def agents_of(game: str) -> GameAgents:
     return game_named(game).load("agents.{game}.builtin:AGENTS")
+
+
+def first_release(trained: Callable[[Any], Agent]) -> Callable[[Any], Agent]:
+    """Makes `trained-v1` from what loads the first release's policies. It has no version, since it never changes."""
+
+    def load(settings: Any) -> Agent:
+        agent = trained(settings)
+        agent.name, agent.version = "trained-v1", None
+        return agent
+
+    return load

@@ -5,7 +5,7 @@ from functools import partial
 from cluegym.agents.codebreaker.baselines import ConsistentAgent, FirstAgent, OneStepAgent
 from cluegym.agents.codebreaker.best import best_agent
 from cluegym.agents.codebreaker.one_step import SCALES
-from cluegym.agents.game_agents import GameAgents
+from cluegym.agents.game_agents import GameAgents, first_release
 from cluegym.agents.learned.trained import shipped_path, trained_agent
 from cluegym.agents.random import RandomAgent
 from cluegym.envs.agent import Agent
@@ -42,6 +42,7 @@ AGENTS = GameAgents(
         "first": lambda settings: FirstAgent(),
         "consistent": lambda settings: ConsistentAgent(),
         **{name: partial(OneStepAgent, name) for name in SCALES},
+        "trained-v1": first_release(_trained),
         "trained": _trained,
         "best": best_agent,
     },

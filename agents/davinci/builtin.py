@@ -1,7 +1,7 @@
 """Davinci Code's built-in agents and its network."""
 
 from cluegym.agents.davinci.search import SearchAgent
-from cluegym.agents.game_agents import GameAgents
+from cluegym.agents.game_agents import GameAgents, first_release
 from cluegym.agents.learned.trained import trained_agent
 from cluegym.envs.agent import Agent
 from cluegym.envs.davinci.opponents import Baseline
@@ -37,6 +37,7 @@ AGENTS = GameAgents(
         "consistent": lambda settings: Baseline("consistent"),
         "greedy": lambda settings: Baseline("greedy"),
         "expert": lambda settings: Baseline("expert"),
+        "trained-v1": first_release(_trained),
         "trained": _trained,
         "search": lambda settings: SearchAgent(),
     },

@@ -23,7 +23,7 @@ def cluegym(*arguments):
 
 def test_list_shows_every_env_agent_and_recipe():
     shown = cluegym("list").stdout
-    assert all(name in shown for name in (*ENVS, *recipe_files(), "entropy, trained, best", "expert, trained, search"))
+    assert all(name in shown for name in (*ENVS, *recipe_files(), "trained-v1, trained, best", "trained, search"))
 
 
 def test_evaluate_takes_options_and_writes_its_files(tmp_path):

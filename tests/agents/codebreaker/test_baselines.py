@@ -14,7 +14,7 @@ from cluegym.envs.codebreaker.batch import CodeBreakerBatch
 from cluegym.envs.errors import InputError
 
 DETERMINISTIC = ["first", *WEIGHTS]
-WITHOUT_NETWORKS = [name for name in AGENTS.built_in if name != "trained"]
+WITHOUT_NETWORKS = [name for name in AGENTS.built_in if not name.startswith("trained")]
 # The total and the worst game of each. The classic line is published.
 TOTALS = {
     "classic": [(7471, 9), (5801, 5), (5668, 6), (5696, 6), (5722, 6)],
