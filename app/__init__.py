@@ -10,11 +10,12 @@ from cluegym.registry import register_envs
 if TYPE_CHECKING:
     from cluegym.agents import load_agent
     from cluegym.agents.codebreaker.hints import hint
-    from cluegym.agents.codebreaker.solve import solve
     from cluegym.agents.memory import per_episode
+    from cluegym.agents.solve import solve
     from cluegym.envs.agent import Agent
     from cluegym.envs.state import State, new_state
     from cluegym.evaluation import Report, evaluate, tournament
+    from cluegym.evaluation.davinci.exploit import exploit
     from cluegym.offline import transitions
     from cluegym.training import sweep, train
 
@@ -28,6 +29,7 @@ __all__ = [
     "Report",
     "State",
     "evaluate",
+    "exploit",
     "get_threads",
     "hint",
     "load_agent",
@@ -47,11 +49,12 @@ _HOMES = {
     "Report": "cluegym.evaluation",
     "State": "cluegym.envs.state",
     "evaluate": "cluegym.evaluation",
+    "exploit": "cluegym.evaluation.davinci.exploit",
     "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
     "new_state": "cluegym.envs.state",
     "per_episode": "cluegym.agents.memory",
-    "solve": "cluegym.agents.codebreaker.solve",
+    "solve": "cluegym.agents.solve",
     "sweep": "cluegym.training",
     "tournament": "cluegym.evaluation",
     "train": "cluegym.training",

@@ -47,4 +47,5 @@ AGENTS = GameAgents(
         "best": best_agent,
     },
     shared_network=_shared_network,
+    solver="cluegym.agents.codebreaker.solve",
 )

@@ -1,8 +1,6 @@
-"""`solve`: the solver with a clock, a progress report and Ctrl-C."""
+"""`solve` for Code Breaker: the solver with a clock, a progress report and Ctrl-C."""
 
 import json as json_format
-import math
-import numbers
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -14,7 +12,8 @@ from cluegym.agents.codebreaker.solution import Solution, Stopped, solution_of
 from cluegym.agents.codebreaker.solver.problem import MAX_WIDTH
 from cluegym.agents.codebreaker.solver.space import Guesses
 from cluegym.agents.codebreaker.solver.stages import Solver
-from cluegym.envs.catalog import env_id, settings_for
+from cluegym.agents.solve import seconds_of, settings_to_solve
+from cluegym.envs.catalog import env_id
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError, brief, unknown, whole_number
 from cluegym.envs.machinery.threads import get_threads
@@ -23,6 +22,7 @@ from cluegym.envs.system.files import check_outputs, write_atomically
 _REPORT_SECONDS = 0.1
 _MAX_THREADS = 64
 """More would not help: each thread needs memory of its own, and a stage has only a few hundred parts."""
+_GUESSES = {"all": "all legal rows", "full": "full rows", "secrets": "rows that obey the repeat limit"}
 _ALL_SECRETS = "The solver weighs all the secrets, as a player must. Leave out `secrets`, which picks those to deal."
 
 
@@ -34,18 +34,20 @@ class SolveProgress(NamedTuple):
     total_rows: int
     lower_bound: int
 
+    def bar(self) -> tuple[str, int, int]:
+        return f"best {self.total_rows:,}, at least {self.lower_bound:,}; {self.stage}", self.done, self.parts
+
 
 def code_breaker_settings(env: Any, options: Mapping[str, Any] | None) -> CodeBreakerSettings:
     """The settings for an id, a level, an env or its settings, with `options` as further env arguments."""
     if (options or {}).get("secrets") is not None:
         raise InputError(_ALL_SECRETS)
-    is_name = isinstance(env, str)
-    settings = settings_for(env, options) if is_name else getattr(getattr(env, "unwrapped", env), "settings", env)
+    settings = settings_to_solve(env, options)
     if not isinstance(settings, CodeBreakerSettings):
         raise InputError(
             f"This is for Code Breaker only, not {brief(env)}. Choose from: easy, medium, hard, extreme, classic."
         )
-    return settings if is_name else settings.replace(**options or {})
+    return settings
 
 
 def solve(
@@ -59,31 +61,19 @@ def solve(
     save: str | Path | None = None,
     progress: Callable[[SolveProgress], None] | None = None,
 ) -> Solution:
-    """Searches for the Code Breaker strategy with the least total of rows over all secrets.
-
-    At the time limit or on Ctrl-C it returns the best strategy so far, with a proven lower bound.
-
-    env: an env id, a level such as "easy", an env or its settings.
-    options: env arguments. Under `mask="consistent"` only rows that could be the secret are weighed.
-    guesses: "all" legal rows, only "full" ones, or only "secrets", which obey the secret's repeat limit.
-    width: try only this many of the most promising rows in each position. It is quicker, but seldom proves anything.
-    time_limit: in seconds, or None.
-    json, save: files to write the result, and the strategy itself, to.
-    progress: called about ten times a second.
-    """
+    """Searches for the strategy with the least total of rows over all secrets. `cluegym.solve` explains the
+    arguments. `progress` is called about ten times a second."""
     settings = code_breaker_settings(env, options)
     if settings.secrets is not None:
         raise InputError(_ALL_SECRETS)
     if guesses not in get_args(Guesses):
         raise unknown("guesses", guesses, get_args(Guesses))
     width = None if width is None else whole_number("width", width, 1, MAX_WIDTH)
-    seconds = math.inf if time_limit is None else time_limit
-    if isinstance(seconds, bool) or not isinstance(seconds, numbers.Real) or not seconds > 0:
-        raise InputError(f"time_limit must be a number of seconds above 0, not {brief(time_limit)}.")
+    seconds = seconds_of(time_limit)
     check_outputs(json=json, strategy=save)
 
     solver = Solver(settings.rules, guesses, settings.mask, width, min(get_threads(), _MAX_THREADS))
-    solution = solution_of(solver, _run(solver, float(seconds), progress))
+    solution = solution_of(solver, _run(solver, seconds, progress))
     if save is not None:
         solution.save(save)
     if json is not None:
@@ -113,3 +103,22 @@ def _run(solver: Solver, seconds: float, progress: Callable[[SolveProgress], Non
             solver.stop()
     running.result()
     return stopped
+
+
+def describe(solution: Solution) -> list[str]:
+    rules = solution.rules
+    among = "rows that could be the secret" if solution.mask == "consistent" else _GUESSES[solution.guesses]
+    if solution.proven:
+        verdict = f"Proven optimal over {among}."
+    else:
+        endings = {"time limit": "Stopped at the time limit", "interrupt": "Interrupted"}
+        ending = endings.get(str(solution.stopped), f"Searched to width {solution.width}")
+        verdict = f"{ending}. The best found; no strategy over {among} totals under {solution.lower_bound:,}."
+    spread = [f"{wins:,} on row {rows}" for rows, wins in solution.wins_by_rows.items()]
+    return [
+        f"{rules.pegs} pegs, {rules.colors} colors, {rules.rows} rows, {rules.secret_count:,} secrets",
+        f"Total rows: {solution.total_rows:,} (mean {solution.mean_rows:.4f}, worst {solution.worst_rows})",
+        verdict,
+        f"First row: {rules.row_text(solution.first_row)}",
+        f"Won: {', '.join(spread)}." + (f" Lost: {solution.losses:,}." if solution.losses else ""),
+    ]

@@ -42,4 +42,5 @@ AGENTS = GameAgents(
         "search": lambda settings: SearchAgent(),
     },
     shared_network=_shared_network,
+    solver="cluegym.agents.davinci.exact.solve",
 )

@@ -10,6 +10,7 @@ import typer
 import cluegym
 from cluegym.cli.common import note
 from cluegym.cli.evaluate import evaluate_command, tournament_command
+from cluegym.cli.exploit import exploit_command
 from cluegym.cli.hint import hint_command
 from cluegym.cli.listing import list_command
 from cluegym.cli.play import play_command, replay_command
@@ -27,6 +28,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": train_command,
     "evaluate": evaluate_command,
     "tournament": tournament_command,
+    "exploit": exploit_command,
     "solve": solve_command,
     "hint": hint_command,
     "sweep": sweep_command,

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from cluegym.evaluation.davinci.result import ExploitResult
 from cluegym.evaluation.display.tables import duration, percent, results_table, table, with_margin
 from cluegym.evaluation.results import Report
 
 
 def report_tables(report: Report) -> list[Any]:
+    if isinstance(report[0], ExploitResult):
+        return _exploit_tables(report, report[0])
     is_tournament = report.opponents is None
     unit = "matches" if report.rules["match"] else "games"
     columns: dict[str, Callable[[Any], str]] = {
@@ -29,3 +32,27 @@ def report_tables(report: Report) -> list[Any]:
         cells = [["" if share is None else percent(share) for share in line] for line in shares]
         parts += ["", table(["wins against", *names], [[name, *line] for name, line in zip(names, cells, strict=True)])]
     return parts
+
+
+def _exploit_tables(report: Report, result: ExploitResult) -> list[Any]:
+    size = "".join(f", {name}={report.rules[name]}" for name in ("numbers", "opening_tiles") if report.rules.get(name))
+    points = 100 * result.exploitability
+    cells = {"agent": result.label}
+    if result.exact:
+        cells |= {"won": f"{result.win_rate:.4%}", "exploitability": f"{points:.4f} points"}
+        verdict = "These figures are exact: no way of playing wins more against it."
+    else:
+        low, high = result.exploitability_interval or (0, 0)
+        cells |= {
+            "won": percent(result.win_rate, result.win_rate_interval),
+            "exploitability": f"at least {with_margin(points, (100 * low, 100 * high), 1)} points",
+            "matches" if report.rules["match"] else "games": f"{result.games:,}",
+            "rollouts": f"{result.rollouts:,}",
+        }
+        verdict = (
+            f"This is a lower bound, since a better responder may win more. Intervals are 95%, over {result.deals:,} "
+            "deals."
+        )
+    cells |= {f"from seat {seat}": percent(rate) for seat, rate in enumerate(result.win_rate_by_seat)}
+    heading = f"{report.env}, {report.rules['players']} players{size}, against {result.target_label}"
+    return [heading, "", table(list(cells), [list(cells.values())]), "", verdict]

@@ -75,7 +75,7 @@ def test_hint_without_rows_gives_the_first_row():
         (["hint", "easy", "re [b] bl = 1 0"], "Unknown color '[b]'"),
         (["hint", "easy", "re", "ye", "bl", "=", "1", "0"], "in quotes"),
         (["hint", "esy"], "Did you mean 'easy'"),
-        (["solve", "Davinci-v0"], "Code Breaker only"),
+        (["solve", "Davinci-v0"], "too large to work out exactly"),
         (["solve", "easy", "--guesses", "any"], "all, full, secrets"),
         (["solve", "classic", "--option", "pegs=7", "--option", "colors=8"], "too large to solve"),
     ],

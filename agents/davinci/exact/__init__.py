@@ -1,0 +1,1 @@
+"""Ground truth for small two-seat games: the whole tree, the best response to any policy, and the equilibrium."""

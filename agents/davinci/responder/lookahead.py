@@ -1,0 +1,226 @@
+"""Choosing a move from weighed deals: the likeliest guess, or the move that wins most often when it is played out.
+
+A network takes ten times as long over one move as compiled code does over a whole game. So in a rollout the target
+is played by a *stand-in*: the mixture of baselines that guesses most as it does.
+"""
+
+import numpy as np
+from scipy import optimize
+
+from cluegym.agents.davinci.deals import MAX_DEALS, STYLES, fill_pool, fill_rows
+from cluegym.agents.davinci.responder.reading import pick
+from cluegym.agents.davinci.rollouts import CANDIDATES, GOLDEN_RATIO, _drop_worst, _worth
+from cluegym.agents.davinci.search import _add, _add_guesses
+from cluegym.agents.davinci.target import Target
+from cluegym.envs.davinci.core.arrays import GAME
+from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, EXPERT, TIED, baseline_action, best_odds
+from cluegym.envs.davinci.core.beliefs import survey, weigh
+from cluegym.envs.davinci.core.counting import WORK
+from cluegym.envs.davinci.core.engine import is_guessing, plain_actions, play, seat_after
+from cluegym.envs.davinci.opponents import Baseline
+from cluegym.envs.davinci.rules import FIRST_GUESS, GUESS_OR_STOP, MAX_ROW, OVER, TILES, VALUES
+from cluegym.envs.davinci.view import DavinciView
+from cluegym.envs.machinery.bits import lowest_bit, scratch
+from cluegym.envs.machinery.compiled import Struct, inner, kernel
+from cluegym.envs.machinery.streams import next_fraction, next_word
+
+BLUFF_HEAD_START, HABIT_HEAD_START = -0.02, 0.02
+"""Rollouts are noisy, so a bluff must look this much better than the likeliest guess, and any other move this much
+better than the habit."""
+
+_NEARLY = 0.999
+_NOWHERE = -1
+_WHOLE_WEIGHT = 100.0
+
+# The deals that the responder still thinks possible in a rollout.
+_BELIEF = np.dtype([("count", np.int64), ("deal", np.int16, MAX_DEALS)], align=True)
+
+
+def stand_in_for(target: Target) -> np.ndarray:
+    """Each baseline's share in the mixture whose guesses in the trial games are as likely to be right as the target's,
+    both by the exact odds and by the odds that trust what was named. The two differ where the opponent bluffed."""
+    seen = target.view(target.trial_states)
+    settings = target.settings.replace(observation="belief", mask="legal")
+    view = DavinciView(settings, target.trial_states, seen.seats.copy(), seen.noise, seen.episodes)
+    parts = settings.layout.unpack(view.observations)
+    odds = np.stack([parts[name].reshape(len(view), -1) for name in ("belief", "belief_if_honest")])
+    policies = [*(Baseline(name).probabilities(view) for name in BASELINE_NAMES), target.trial_chances]
+    profiles = np.einsum("pga,kga->kgp", np.array(policies)[..., FIRST_GUESS:], odds).reshape(-1, STYLES + 1)
+    profiles = np.vstack([profiles, np.full(STYLES + 1, _WHOLE_WEIGHT)])  # so that the shares sum to 1
+    shares = optimize.nnls(profiles[:, :STYLES], profiles[:, STYLES])[0]
+    return shares / shares.sum()
+
+
+@inner
+def _likeliest_guess(game: Struct, work: Struct, deals: Struct, truth: int, belief: Struct) -> tuple[int, float]:
+    """Drops from `belief` the deals that the game has ruled out, and gives the likeliest guess over the rest, with
+    its odds. The game's tiles are those of the deal `truth`, which only serves to follow them as the rows grow."""
+    survey(game, game.mover, work)
+    allowed, places = scratch(TILES, np.int64), scratch(TILES, np.int64)
+    for column in range(deals.hidden_count):
+        allowed[column], places[column] = 1 << deals.tiles[truth, column], _NOWHERE
+    for hidden in range(work.count):
+        seat = seat_after(game, game.mover, 1 + work.spot[hidden] // MAX_ROW)
+        for column in range(deals.hidden_count):
+            if deals.tiles[truth, column] == game.tiles[seat, work.spot[hidden] % MAX_ROW]:
+                allowed[column], places[column] = work.fits[hidden], hidden
+    for column in range(deals.hidden_count):
+        for value in range(VALUES):
+            work.odds[column, value] = 0.0
+    kept, total = 0, 0.0
+    for index in range(belief.count):
+        deal, fits = belief.deal[index], 1
+        for column in range(deals.hidden_count):
+            fits &= allowed[column] >> deals.tiles[deal, column]
+        if fits:
+            belief.deal[kept] = deal
+            kept += 1
+            total += deals.weight[deal]
+            for column in range(deals.hidden_count):
+                work.odds[column, deals.tiles[deal, column] >> 1] += deals.weight[deal]
+    belief.count, action, best = kept, _NOWHERE, 0.0
+    for column in range(deals.hidden_count):
+        for value in range(VALUES if places[column] != _NOWHERE else 0):
+            if work.odds[column, value] * TIED > best:
+                action, best = FIRST_GUESS + work.spot[places[column]] * VALUES + value, work.odds[column, value]
+    return action, best / total
+
+
+@inner
+def _believe_all(deals: Struct, left_out: int, belief: Struct) -> None:
+    belief.count = 0
+    for deal in range(deals.count):
+        belief.deal[belief.count] = deal
+        belief.count += 0 if deal == left_out else 1
+
+
+@inner
+def _roll_out(
+    game: Struct, work: Struct, deals: Struct, truth: int, belief: Struct, action: int, style: int, luck: np.ndarray
+) -> float:
+    """The responder goes on guessing by its weighed deals, and as `expert` does once those have nothing to say."""
+    viewer = game.mover
+    while True:
+        play(game, action)
+        if game.phase == OVER or (game.out >> viewer & 1 and not game.match):
+            return _worth(game, viewer)
+        is_own, action = game.mover == viewer, _NOWHERE
+        if is_own and is_guessing(game):
+            action = _likeliest_guess(game, work, deals, truth, belief)[0]
+        if action == _NOWHERE:
+            stream = luck[1:] if is_own else luck[:1]  # apart, so that the target has the same luck after each move
+            action = baseline_action(game, work, EXPERT if is_own else style, next_fraction(stream))
+
+
+@inner
+def _best_candidate(
+    views: np.ndarray,
+    work: Struct,
+    deals: Struct,
+    is_complete: bool,
+    stand_in: np.ndarray,
+    rollouts: int,
+    stream: np.ndarray,
+    candidates: Struct,
+) -> int:
+    """Successive halving. In each trial all the candidates meet the same deal, pool, stand-in and luck."""
+    copies, belief, luck = scratch(2, GAME), scratch(1, _BELIEF)[0], scratch(2, np.uint64)
+    rounds, trials, offset = 0, 0, next_fraction(stream)
+    while 1 << rounds < candidates.count:
+        rounds += 1
+    for _ in range(rounds):
+        for _ in range(max(1, rollouts // (rounds * candidates.count))):
+            truth = pick(deals.running_weight[: deals.count], (offset + trials * GOLDEN_RATIO) % 1.0)
+            copies[0] = views[0]
+            fill_rows(copies[0], deals, truth)
+            copies[0].opening &= copies[0].dashes  # without dashes the rows so far have just been filled
+            fill_pool(copies[0], stream)
+            copies[0].opening = views[0].opening
+            style, seeds = pick(stand_in, next_fraction(stream)), (next_word(stream), next_word(stream))
+            for index in range(candidates.count):
+                copies[1], luck[0], luck[1] = copies[0], seeds[0], seeds[1]
+                # In a mere sample, to be sure that the true deal is there would give it away within a few guesses.
+                _believe_all(deals, deals.count if is_complete else truth, belief)
+                belief.count *= not views[0].opening  # the deals lack the tiles that are still to be drawn
+                action = candidates.action[index]
+                candidates.worth[index] += _roll_out(copies[1], work, deals, truth, belief, action, style, luck)
+            trials += 1
+        for _ in range(candidates.count // 2):
+            _drop_worst(candidates, trials)
+    return candidates.action[0]
+
+
+@inner
+def _add_bluffs(game: Struct, deals: Struct, candidates: Struct) -> None:
+    """For each hidden tile of the mover's own that it has not named yet, a guess that names it."""
+    for position in range(game.length[game.mover]):
+        tile = game.tiles[game.mover, position]
+        if game.hidden[game.mover] >> position & 1 == 0 or game.named[game.mover, position] >> tile & 1:
+            continue
+        for hidden in range(deals.hidden_count):
+            if deals.tiles[0, hidden] & 1 == tile & 1 and candidates.count < len(candidates.action):
+                _add(candidates, FIRST_GUESS + deals.spot[hidden] * VALUES + (tile >> 1), BLUFF_HEAD_START)
+                break
+
+
+@inner
+def _rate_tells(game: Struct, work: Struct, tells: np.ndarray) -> None:
+    """For each tile, the odds that onlookers give to its being in the mover's row. To name it tells them otherwise."""
+    onlooker = seat_after(game, game.mover, 1)
+    weigh(game, onlooker, work, survey(game, onlooker, work))
+    for tile in range(TILES):
+        tells[tile] = 0.0
+    for hidden in range(work.row_start[game.players - 2], work.count):
+        for value in range(VALUES):
+            tells[2 * value + work.color[hidden]] += work.odds[hidden, value]
+
+
+@inner
+def _least_telling(work: Struct, deals: Struct, tells: np.ndarray) -> int:
+    """Of the guesses that `_likeliest_guess` has just found to be tied, the one that gives away the least."""
+    action, least, tied = _NOWHERE, np.inf, best_odds(work) * _NEARLY
+    for hidden in range(deals.hidden_count):
+        for value in range(VALUES):
+            tell = tells[2 * value + (deals.tiles[0, hidden] & 1)]
+            if work.odds[hidden, value] > tied and tell < least:
+                action, least = FIRST_GUESS + deals.spot[hidden] * VALUES + value, tell
+    return action
+
+
+@kernel
+def choose_moves(
+    states: np.ndarray,
+    all_deals: np.ndarray,
+    is_complete: np.ndarray,
+    stand_in: np.ndarray,
+    rollouts: int,
+    streams: np.ndarray,
+    actions: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """`actions` comes with the habit for each move that is no guess. `stand_in` has the running sums of the shares."""
+    work, candidates, belief = scratch(1, WORK)[0], scratch(1, CANDIDATES)[0], scratch(1, _BELIEF)[0]
+    copies, tells = scratch(1, GAME), scratch(TILES, np.float64)
+    for index in range(start, stop):
+        copies[0], deals, candidates.count = states[index], all_deals[index], 0
+        game = copies[0]
+        if is_guessing(game):
+            _rate_tells(game, work, tells)
+            any_deal = deals.count - 1
+            fill_rows(game, deals, any_deal)
+            _believe_all(deals, deals.count, belief)
+            odds = _likeliest_guess(game, work, deals, any_deal, belief)[1]
+            actions[index] = _least_telling(work, deals, tells)
+            if rollouts == 0 or odds > TIED:
+                continue
+            _add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
+            _add_bluffs(game, deals, candidates)
+        else:
+            options = plain_actions(game)
+            while options:
+                _add(candidates, lowest_bit(options), HABIT_HEAD_START * (lowest_bit(options) == actions[index]))
+                options &= options - 1
+        budget = rollouts if is_guessing(game) else rollouts // 2
+        view, stream = states[index : index + 1], streams[index]
+        actions[index] = _best_candidate(view, work, deals, is_complete[index], stand_in, budget, stream, candidates)

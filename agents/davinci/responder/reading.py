@@ -1,0 +1,213 @@
+"""Weighing deals by the chance that the target, holding those tiles, would have made the moves that it made.
+
+A seat's moves depend on no hidden tiles but its own, so each opponent's row in each deal has a likelihood of its own.
+The target is asked about a row's moves one by one, and only for as long as that row stays among the likeliest.
+"""
+
+import numpy as np
+
+from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals, fill_rows
+from cluegym.agents.davinci.opponent_model import _next_drawn, _rewind
+from cluegym.agents.davinci.target import BATCH, Target
+from cluegym.agents.davinci.view_keys import view_keys
+from cluegym.envs.davinci.core.arrays import GAME
+from cluegym.envs.davinci.core.beliefs import survey
+from cluegym.envs.davinci.core.counting import TARGETS, WORK
+from cluegym.envs.davinci.core.engine import plain_actions, play, seat_after
+from cluegym.envs.davinci.core.knowledge import wipe
+from cluegym.envs.davinci.rules import MAX_ROW, PLACE, STOP, TILES
+from cluegym.envs.episodes import EpisodeIds
+from cluegym.envs.machinery.bits import popcount, scratch
+from cluegym.envs.machinery.compiled import Struct, inner, kernel
+from cluegym.envs.machinery.streams import next_fraction
+
+SLIP = 1e-5
+"""Added to the chance of every move. If no deal explains all the moves, those that explain the most are kept."""
+LEAST_SHARE = 1e-3
+"""A row is set aside while its likelihood is under this share of the highest."""
+
+_MOST_REMEMBERED = 2**21
+_MIXING_TRIES = 8
+_RUNNING_SIZE, _MIXED_SIZE = TARGETS * MAX_DEALS, MAX_DEALS * TILES
+_FINISHED = -1
+
+# `next_move` is the place in the history from which a row's moves are still to be read.
+_READING = np.dtype([("likelihood", np.float64), ("next_move", np.int64)], align=True)
+_QUESTION = np.dtype([("row", np.int64), ("action", np.int64), ("slots", np.int64)], align=True)
+
+
+class Reader:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._remembered: dict[int, float] = {}  # the chance of an action in a view: most come up again next move
+
+    def weighed_deals(self, states: np.ndarray, streams: np.ndarray, samples: int) -> tuple[np.ndarray, np.ndarray]:
+        """The movers' `DEALS` in these wiped games, and for each game whether they are all the deals that are left."""
+        deals, is_complete = np.empty(len(states), DEALS), np.empty(len(states), np.bool_)
+        _draw(states, streams, samples, deals, is_complete)
+        readings = np.zeros((len(states), self._target.settings.players - 1, deals["count"].max()), _READING)
+        readings["likelihood"] = 1.0
+        views, questions = np.empty(readings.size, GAME), np.empty(readings.size, _QUESTION)
+        episodes = EpisodeIds(readings.size) if self._target.agent.has_memory else None
+        while count := _next_questions(states, deals, readings, views, questions):
+            rows, actions, slots = (questions[name][:count] for name in ("row", "action", "slots"))
+            if episodes is None:
+                chances = self._recalled(views[:count], actions)
+            else:
+                chances = self._target.chances(views[:count], episodes.ids[rows, 0])[np.arange(count), actions]
+            # A deal's own weight has already taken each of a tile's slots to be equally likely.
+            readings.ravel()["likelihood"][rows] *= (chances + SLIP) * slots
+        _weigh(readings, is_complete, streams, deals)
+        return deals, is_complete
+
+    def _recalled(self, views: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        if len(self._remembered) > _MOST_REMEMBERED:
+            self._remembered.clear()
+        keys, places, inverse = np.unique(view_keys(views) + actions.astype(np.uint64), True, True)
+        chances = np.array([self._remembered.get(key, np.nan) for key in keys.tolist()])
+        new = np.flatnonzero(np.isnan(chances))
+        for first in range(0, len(new), BATCH):
+            batch = new[first : first + BATCH]
+            answers = self._target.chances(views.take(places[batch]))
+            chances[batch] = answers[np.arange(len(batch)), actions[places[batch]]]
+        self._remembered.update(zip(keys[new].tolist(), chances[new].tolist(), strict=True))
+        return chances[inverse]
+
+
+@kernel
+def _draw(states: np.ndarray, streams: np.ndarray, samples: int, deals: np.ndarray, is_complete: np.ndarray) -> None:
+    work, copies = scratch(1, WORK)[0], scratch(1, GAME)
+    for index in range(len(states)):
+        copies[0] = states[index]
+        game, drawn = copies[0], deals[index]
+        game.opening &= game.dashes  # so that a survey lists the rows that have begun to show
+        survey(game, game.mover, work)
+        draw_deals(game, work, samples, next_fraction(streams[index]), drawn)
+        is_complete[index] = drawn.count < samples
+        for deal in range(drawn.count if is_complete[index] and not game.dashes else 0):
+            drawn.weight[deal] = 1.0  # every deal was hit, and how often is only rounding
+
+
+@inner
+def _replay_to_next_move(present: Struct, past: Struct, seat: int, first_move: int) -> int:
+    """Turns `past`, a copy of `present`, into the game at this seat's next choice. Returns its place in the history."""
+    _rewind(past)
+    past.streak = 0
+    for move in range(present.history_length):
+        past.history[move] = 0
+    for each in range(past.players):
+        past.points[each], past.win_rewards[each] = 0, 0.0
+    for move in range(present.history_length):
+        if move >= first_move and past.mover == seat and (past.phase != PLACE or popcount(plain_actions(past)) > 1):
+            return move
+        action: int = np.int64(present.history[move])  # type: ignore[assignment]
+        if action < STOP:
+            past.pool[action, past.pool_left[action] - 1] = _next_drawn(present, past)
+        play(past, action)
+    return _FINISHED
+
+
+@inner
+def _least_likelihood(readings: np.ndarray, count: int) -> float:
+    highest = 0.0
+    for deal in range(count):
+        highest = max(highest, readings[deal].likelihood)
+    return LEAST_SHARE * highest
+
+
+@kernel
+def _next_questions(
+    states: np.ndarray, deals: np.ndarray, readings: np.ndarray, views: np.ndarray, questions: np.ndarray
+) -> int:
+    """For each likely row that has a move left to read, writes its owner's view then. Returns how many it wrote."""
+    copies, count = scratch(1, GAME), 0
+    present = copies[0]
+    for index in range(len(states)):
+        for target in range(readings.shape[1]):
+            seat = seat_after(states[index], states[index].mover, target + 1)
+            least = _least_likelihood(readings[index, target], deals[index].count)
+            for deal in range(deals[index].count if states[index].hidden[seat] else 0):
+                reading = readings[index, target, deal]
+                if reading.next_move == _FINISHED or reading.likelihood < least:
+                    continue
+                copies[0] = states[index]
+                fill_rows(present, deals[index], deal)
+                views[count] = present
+                past, question = views[count], questions[count]
+                move = reading.next_move = _replay_to_next_move(present, past, seat, reading.next_move)
+                if move != _FINISHED:
+                    reading.next_move += 1
+                    question.row = (index * readings.shape[1] + target) * readings.shape[2] + deal
+                    question.action = present.history[move]
+                    question.slots = popcount(plain_actions(past)) if past.phase == PLACE else 1
+                    wipe(past, seat)
+                    count += 1
+    return count
+
+
+@inner
+def pick(running: np.ndarray, fraction: float) -> int:
+    """The index that lies this far through some running sums of weights."""
+    low, high, wanted = 0, len(running) - 1, fraction * running[-1]
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if running[middle] <= wanted else (low, middle)
+    return low
+
+
+@inner
+def _mix_rows(readings: np.ndarray, stream: np.ndarray, deals: Struct) -> bool:
+    """Makes new deals of rows that are each drawn by their own likelihood, since few sampled deals have likely rows
+    in all seats at once. Returns False, and changes nothing, if the rows always clash."""
+    running, mixed = scratch(_RUNNING_SIZE, np.float64), scratch(_MIXED_SIZE, np.int8)
+    for target in range(len(readings)):
+        total = 0.0
+        for deal in range(deals.count):
+            total += deals.weight[deal] * readings[target, deal].likelihood
+            running[target * MAX_DEALS + deal] = total
+    count = 0
+    for _ in range(_MIXING_TRIES * MAX_DEALS):
+        taken, target, deal = 0, -1, 0
+        for hidden in range(deals.hidden_count):
+            if deals.spot[hidden] // MAX_ROW != target:
+                target = deals.spot[hidden] // MAX_ROW
+                deal = pick(running[target * MAX_DEALS : target * MAX_DEALS + deals.count], next_fraction(stream))
+            mixed[count * TILES + hidden] = deals.tiles[deal, hidden]
+            taken |= 1 << deals.tiles[deal, hidden]
+        count += 1 if popcount(taken) == deals.hidden_count else 0
+        if count == MAX_DEALS:
+            break
+    for deal in range(count):
+        deals.weight[deal], deals.count = 1.0, count
+        for hidden in range(deals.hidden_count):
+            deals.tiles[deal, hidden] = mixed[deal * TILES + hidden]
+    return count > 0
+
+
+@inner
+def _keep_likeliest(readings: np.ndarray, deals: Struct) -> None:
+    """Weighs each deal by all its rows, and drops the unlikely ones."""
+    highest, count = 0.0, 0
+    for deal in range(deals.count):
+        for target in range(1, len(readings)):
+            readings[0, deal].likelihood *= readings[target, deal].likelihood
+        highest = max(highest, readings[0, deal].likelihood)
+    for deal in range(deals.count):
+        if readings[0, deal].likelihood >= LEAST_SHARE * highest:
+            deals.weight[count] = deals.weight[deal] * readings[0, deal].likelihood / highest
+            for hidden in range(deals.hidden_count):
+                deals.tiles[count, hidden] = deals.tiles[deal, hidden]
+            count += 1
+    deals.count = count
+
+
+@kernel
+def _weigh(readings: np.ndarray, is_complete: np.ndarray, streams: np.ndarray, all_deals: np.ndarray) -> None:
+    for index in range(len(all_deals)):
+        deals, running = all_deals[index], 0.0
+        has_one_row = deals.spot[0] // MAX_ROW == deals.spot[max(deals.hidden_count - 1, 0)] // MAX_ROW
+        if has_one_row or is_complete[index] or not _mix_rows(readings[index], streams[index], deals):
+            _keep_likeliest(readings[index], deals)
+        for deal in range(deals.count):
+            running += deals.weight[deal]
+            deals.running_weight[deal] = running
