@@ -7,6 +7,7 @@ from cluegym.envs import codebreaker, davinci
 from cluegym.envs.catalog import ENVS, GAMES, Game
 
 _AEC_ID = "cluegym/davinci-v0"
+_TEXT_ID = "Text-v0"
 
 
 def add_game(game: Game, env_module: str | None = None) -> None:
@@ -31,5 +32,7 @@ def register_envs() -> None:
     add_game(codebreaker.GAME)
     # Davinci's opponents may be given by name, and names become agents above `envs`.
     add_game(davinci.GAME, "cluegym.davinci_envs")
+    if _TEXT_ID not in gymnasium.registry:
+        gymnasium.register(_TEXT_ID, "cluegym.text_env:TextEnv", order_enforce=False, disable_env_checker=True)
     if _AEC_ID not in pettingzoo.aec_registry:
         pettingzoo.register("aec", _AEC_ID, "cluegym.envs.davinci_v0:env")

@@ -1,0 +1,134 @@
+"""`Text-v0`: any of the envs as a conversation."""
+
+import string
+from copy import deepcopy
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import load_env_creator
+
+from cluegym.agents.chat.conversation import DEFAULT_RETRIES, Conversation, Terms
+from cluegym.agents.chat.replies import MAX_REPLY_CHARACTERS, Reply
+from cluegym.agents.chat.wording import PROMPT_VERSION, Move, wording_of
+from cluegym.envs.batch import reset_needed
+from cluegym.envs.catalog import ENVS, env_id
+from cluegym.envs.display.rendering import RENDER_METADATA
+from cluegym.envs.errors import InputError, brief, nonnegative_number
+from cluegym.envs.state import State
+
+_MAX_PROMPT_CHARACTERS = 50_000
+_NOT_FOR_TEXT = {
+    "observation": "its observations are text",
+    "action_mode": "an action is a whole reply",
+    "mask": "text has no mask. odds=True tells the model what is possible",
+    "on_illegal": "a reply with no legal move gets `retries` more tries, and then forfeits",
+    "illegal_penalty": "a reply with no legal move gets `retries` more tries, and then forfeits",
+}
+
+
+class AnyText(gymnasium.spaces.Text):
+    """A reply may be any string. Only a sample keeps to the space's characters and length."""
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+
+class TextEnv(gymnasium.Env[str, str]):
+    """Play a game in words.
+
+    Actions: a whole reply, whose last `<move>...</move>` counts.
+
+    Observation: the next message to the model. The first has the rules, and later ones what has happened since.
+
+    Rewards: those of the env that `game` names. A reply with no legal move earns 0, until the last try forfeits.
+    `shaping="regret"` also takes off the rows that each move gives away.
+
+    Ending: as in that env.
+
+    Arguments: `game`, `retries`, `odds`, and those of that env, except the ones that choose its encoding.
+    """
+
+    metadata = deepcopy(RENDER_METADATA)
+
+    def __init__(
+        self, game: str = "easy", retries: int = DEFAULT_RETRIES, odds: bool = False, **arguments: Any
+    ) -> None:
+        for name in sorted(arguments.keys() & _NOT_FOR_TEXT.keys()):
+            raise InputError(f"Text-v0 takes no {name!r}, since {_NOT_FOR_TEXT[name]}.")
+        self.terms, entry, self._regret_scale = Terms(retries, odds), ENVS[env_id(game)], 0.0
+        if pays_regret := str(arguments.get("shaping")).lower() == "regret":
+            del arguments["shaping"]
+            self._regret_scale = nonnegative_number("shaping_scale", arguments.pop("shaping_scale", 1))
+        make: Any = load_env_creator(str(gymnasium.spec(env_id(game)).entry_point))
+        self.env = make(**{**entry.arguments, **arguments})
+        """The env that plays the game."""
+        self.env.batch._has_warned = True  # a forfeit here is no misuse of a mask
+        self.settings, self.render_mode, self.metadata = self.env.settings, self.env.render_mode, self.env.metadata
+        self._wording = wording_of(entry.game)
+        why_no_regret = self._wording.why_no_regret(self.settings)
+        if why_no_regret and pays_regret:
+            raise InputError(f"shaping='regret' cannot be paid here. {why_no_regret}")
+        self._has_regret = why_no_regret is None
+        self.observation_space = gymnasium.spaces.Text(_MAX_PROMPT_CHARACTERS, charset=string.printable)
+        self.action_space = AnyText(MAX_REPLY_CHARACTERS, min_length=0, charset=string.printable)
+        self._conversation, self._is_live = Conversation(entry.game, self.terms), False
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The episode's conversation so far, as chat APIs take it."""
+        if not self._conversation.prompt:
+            raise reset_needed()
+        return self._conversation.messages
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        """It takes the options of the env that plays the game, and a seed deals the same game as there."""
+        self.env.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._is_live, self._seat = False, self.snapshot().current_player()
+        self._conversation = Conversation(self.settings.game, self.terms)
+        self._conversation.tell(self.snapshot(), self._seat)
+        self._is_live = True
+        return self._conversation.prompt, {"prompt_version": PROMPT_VERSION}
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        if not self._is_live:
+            raise reset_needed()
+        if not isinstance(action, str):
+            raise InputError(f"An action of Text-v0 is a reply, as a string, not {brief(action)}.")
+        conversation, state = self._conversation, self.snapshot()
+        move = conversation.hear(state, Reply(action))
+        info: dict[str, Any] = {"invalid": move is None}
+        if move is None and not conversation.has_forfeited:
+            return conversation.prompt, 0.0, False, False, info
+        if move and move.consistent is not None:
+            info["consistent"] = move.consistent
+        if self._has_regret:
+            info["regret"], info["regret_exact"] = self._wording.regret(state, move)
+        reward, ended, outcome = self._play(move)
+        if move:
+            conversation.tell(self.snapshot(), self._seat)
+        self._is_live = not ended
+        return conversation.prompt, reward - self._regret_scale * info.get("regret", 0), ended, False, outcome | info
+
+    def _play(self, move: Move | None) -> tuple[float, bool, dict[str, Any]]:
+        actions, total, ended = list(move.actions) if move else [], 0.0, False
+        while actions or not (move or ended):
+            _, reward, ended, _, info = self.env.step(actions.pop(0) if move else self._towards_a_forfeit())
+            total += reward
+        del info["action_mask"]
+        return total, ended, info
+
+    def _towards_a_forfeit(self) -> int:
+        """An env is forfeited by a masked action. Where none is masked, the last is a blank, which leads to one."""
+        mask = self.env.action_masks()
+        return len(mask) - 1 - int(mask[::-1].argmin())
+
+    def snapshot(self) -> State:
+        """A copy of the true game, secrets included. `reset(options={"state": state})` goes back to it."""
+        return self.env.snapshot()
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def close(self) -> None:
+        self.env.close()
