@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cluegym.agents.chat.agent import ChatAgent
 from cluegym.agents.loading import Play, load_agent, load_agents
 from cluegym.agents.naming import unused_name, with_names
 from cluegym.envs.agent import Agent, FunctionAgent
@@ -26,6 +27,11 @@ class Entrant:
         """A plain function may have state, so it sees each game to its end before the next."""
         return isinstance(self.agent, FunctionAgent)
 
+    @property
+    def chat(self) -> ChatAgent | None:
+        """Its agent, if that is asked in words."""
+        return self.agent if isinstance(self.agent, ChatAgent) else None
+
     def identity(self) -> dict[str, Any]:
         """The fields with which every kind of result begins."""
         trained_on = getattr(self.agent, "trained_on", None)
@@ -33,7 +39,7 @@ class Entrant:
             "agent": self.name,
             "version": self.agent.version,
             "assists": self.assists,
-            "encoding": self.settings.arguments(self.settings.encoding_fields),
+            "encoding": {} if self.chat else self.settings.arguments(self.settings.encoding_fields),
             "sample": self.agent.learned and self.agent.deterministic is False,
             "transfer": trained_on is not None,
             "trained_on": trained_on,

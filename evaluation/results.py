@@ -11,6 +11,7 @@ from cluegym.envs.catalog import ENVS, env_id
 from cluegym.envs.errors import InputError, brief, unknown
 from cluegym.envs.system.files import check_outputs, write_atomically
 from cluegym.evaluation import report_file
+from cluegym.evaluation.chat.figures import replies_table
 from cluegym.evaluation.display.tables import as_html, as_text, for_terminal, stacked, table
 from cluegym.evaluation.judge import Judge, judge_of
 from cluegym.evaluation.statistics import Comparison, Interval
@@ -34,6 +35,21 @@ class Result:
     trained_on: dict[str, Any] | None = None
     illegal_rate: float = 0.0
     """The share of its moves that were masked."""
+    prompt_version: int | None = None
+    """That of the prompts which a chat agent read. This and the fields below are None for other agents."""
+    chat_settings: dict[str, Any] | None = None
+    replies: int | None = None
+    invalid_rate: float | None = None
+    """The share of its replies that had no legal move."""
+    consistent_rate: float | None = None
+    """The share of its guesses that could have been right."""
+    cut_off: int | None = None
+    """How many replies reached `max_tokens`."""
+    forfeits: int | None = None
+    """In how many games it ran out of tries."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    """Both are None unless its server counted them for every reply."""
     _per_game: list[float] | None = field(default=None, repr=False)
 
     @property
@@ -46,6 +62,7 @@ class Result:
         """The agent's name, with its version, any help that it had, and how it was played."""
         version = f" v{self.version}" if self.version else ""
         notes = [*self.assists, *["sampled"] * self.sample, *["transfer"] * self.transfer]
+        notes += [f"prompt v{self.prompt_version}"] if self.prompt_version else []
         return self.agent + version + (f" [{', '.join(notes)}]" if notes else "")
 
     def to_dict(self) -> dict[str, Any]:
@@ -114,7 +131,7 @@ class Report:
         return self._judge.compare(self, first, second)
 
     def _parts(self) -> list[Any]:
-        parts = self._judge.tables(self)
+        parts = [*self._judge.tables(self), *replies_table(self.results)]
         if len(self) < 2 or any(result._per_game is None for result in self):
             return parts
         measure = self._judge.measure()

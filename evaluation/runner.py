@@ -11,6 +11,7 @@ import numpy as np
 from numba.core import event
 
 from cluegym.envs.machinery.streams import hashed_seed
+from cluegym.evaluation.chat.journal import Journal
 
 _SPOOL_BYTES = 2**26
 
@@ -49,6 +50,8 @@ class Runner:
     records: BinaryIO | None = None
     progress: Callable[[str, int, int], None] | None = None
     """Called with what is being played, the tasks done and the tasks in all."""
+    journal: Journal | None = None
+    """Where chat agents' replies are kept."""
 
     _numbered: int = 0
 
@@ -58,17 +61,21 @@ class Runner:
         return self._numbered - count
 
     def run(self, label: str, play: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
-        """Plays the tasks in order. Their records are written at the end, in the order of the games' numbers."""
+        """Plays the tasks in order."""
+        return self.gather(label, self.spread(play, tasks), len(tasks))
+
+    def gather(self, label: str, outcomes: Iterable[Done], total: int) -> Iterator[Done]:
+        """Passes the outcomes on. Their records are written at the end, in the order of the games' numbers."""
         if self.progress:
-            self.progress(label, 0, len(tasks))
+            self.progress(label, 0, total)
         with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
             places = [np.empty((0, 3), np.int64)]
-            for count, done in enumerate(self.spread(play, tasks), 1):
+            for count, done in enumerate(outcomes, 1):
                 if done.records:
                     places.append(np.array([(game, spool.tell(), spool.write(lines)) for game, lines in done.records]))
                     done.records = ()
                 if self.progress:
-                    self.progress(label, count, len(tasks))
+                    self.progress(label, count, total)
                 yield done
             spooled = np.concatenate(places)
             for _, start, length in spooled[spooled[:, 0].argsort()]:

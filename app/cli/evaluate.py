@@ -1,14 +1,17 @@
 """`cluegym evaluate` and `cluegym tournament`."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cluegym.cli.common import Env, JsonFile, Options, env_options, progress_bar, show, whole
+from cluegym.envs.errors import InputError, unknown
+from cluegym.training.plain_yaml import parse_assignments
 
 Agents = Annotated[
-    list[str],
+    list[str] | None,
     typer.Option("--agent", metavar="A", help="A built-in name, a run folder or saved model, or module:attribute."),
 ]
 Seed = Annotated[int, typer.Option(parser=whole, metavar="N", help="Fixes the games and the agents' random choices.")]
@@ -31,15 +34,50 @@ RecordFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write eac
 PlotFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a picture: .png, .svg or .pdf.")]
 Ray = Annotated[bool, typer.Option("--ray", help="Spread the games over a local Ray.")]
 RayAddress = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Spread them over this Ray cluster instead.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="NAME", help="A language model on an OpenAI-compatible server. May be repeated."),
+]
+BaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="That server. Its key, if it needs one, is read from OPENAI_API_KEY.")
+]
+ModelOptions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model-option",
+        metavar="KEY=VALUE",
+        help="concurrency (8 requests at once), max_tokens, temperature, timeout, extra, retries or odds. "
+        "May be repeated.",
+    ),
+]
+JournalFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Keep a model's replies here as they arrive, and not under runs/.")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with a model's run that was stopped.")]
 
 EXPLAINED_POSITIONS = 5
 
 
+def _served(models: list[str] | None, base_url: str | None, assignments: list[str] | None) -> list[Any]:
+    from cluegym.agents.chat.server import openai_agent
+
+    if not models and (base_url is not None or assignments):
+        raise InputError("--base-url and --model-option need a --model.")
+    options = parse_assignments(assignments, "--model-option")
+    known = [
+        each.name for each in inspect.signature(openai_agent).parameters.values() if each.kind == each.KEYWORD_ONLY
+    ]
+    for name in options.keys() - known:
+        raise unknown("model option", name, known)
+    return [openai_agent(model, base_url, **options) for model in models or ()]
+
+
 def evaluate_command(
     env: Env,
-    agent: Agents,
+    agent: Agents = None,
     games: Annotated[
-        int | None, typer.Option(parser=whole, metavar="N", help="By default all secrets, or 2,000 of Davinci.")
+        int | None,
+        typer.Option(parser=whole, metavar="N", help="By default all secrets, 2,000 of Davinci, or 100 with a model."),
     ] = None,
     seed: Seed = 0,
     option: Options = None,
@@ -54,14 +92,22 @@ def evaluate_command(
     plot: PlotFile = None,
     ray: Ray = False,
     ray_address: RayAddress = None,
+    model: Models = None,
+    base_url: BaseUrl = None,
+    model_option: ModelOptions = None,
+    journal: JournalFile = None,
+    resume: Resume = False,
 ) -> None:
     """Score agents side by side, on the same games."""
-    from cluegym.evaluation import evaluate
+    from cluegym.evaluation.harness import baselines_of, evaluate
 
+    models = _served(model, base_url, model_option)
+    if models and not agent:
+        agent = baselines_of(env, env_options(option))
     with progress_bar() as progress:
         report = evaluate(
             env,
-            agent,
+            [*models, *(agent or ())],
             games=games,
             seed=seed,
             options=env_options(option),
@@ -74,6 +120,8 @@ def evaluate_command(
             csv=csv,
             record=record,
             plot=plot,
+            journal=journal,
+            resume=resume,
             ray=ray_address or ray,
             progress=progress,
         )
@@ -82,9 +130,10 @@ def evaluate_command(
 
 def tournament_command(
     env: Env,
-    agent: Agents,
+    agent: Agents = None,
     games: Annotated[
-        int | None, typer.Option(parser=whole, metavar="N", help="At each table. By default 2,000.")
+        int | None,
+        typer.Option(parser=whole, metavar="N", help="At each table. By default 2,000, or 100 with a model."),
     ] = None,
     seed: Seed = 0,
     option: Options = None,
@@ -97,6 +146,11 @@ def tournament_command(
     plot: PlotFile = None,
     ray: Ray = False,
     ray_address: RayAddress = None,
+    model: Models = None,
+    base_url: BaseUrl = None,
+    model_option: ModelOptions = None,
+    journal: JournalFile = None,
+    resume: Resume = False,
 ) -> None:
     """Play a Davinci round robin, and rate the agents."""
     from cluegym.evaluation import tournament
@@ -104,7 +158,7 @@ def tournament_command(
     with progress_bar() as progress:
         report = tournament(
             env,
-            agent,
+            [*_served(model, base_url, model_option), *(agent or ())],
             games=games,
             seed=seed,
             options=env_options(option),
@@ -115,6 +169,8 @@ def tournament_command(
             csv=csv,
             record=record,
             plot=plot,
+            journal=journal,
+            resume=resume,
             ray=ray_address or ray,
             progress=progress,
         )

@@ -49,6 +49,8 @@ class Games:
     masked_moves: int = 0
     seconds: float = 0.0
     records: Any = ()
+    tally: Any = None
+    """Of a chat agent's replies."""
 
 
 _ARRAYS, _TOTALS = ("numbers", "played", "won", "rows", "guesses", "clues"), ("moves", "masked_moves", "seconds")

@@ -10,6 +10,7 @@ import numpy as np
 from cluegym.envs.agent import Agent
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError
+from cluegym.evaluation.codebreaker.chats import chat_through_secrets
 from cluegym.evaluation.codebreaker.games import Games, choose_secrets, play_secrets
 from cluegym.evaluation.codebreaker.regret import explain, reference
 from cluegym.evaluation.codebreaker.result import CodeBreakerResult
@@ -99,8 +100,8 @@ def _deals_all(settings: CodeBreakerSettings) -> bool:
 
 
 def _play(entrant: Entrant, games: int, seed: object, runner: Runner) -> Games:
-    pool = entrant.settings.secret_pool
-    return play_secrets(entrant, pool[choose_secrets(len(pool), games, seed)], seed, runner)
+    pool, play = entrant.settings.secret_pool, chat_through_secrets if entrant.chat else play_secrets
+    return play(entrant, pool[choose_secrets(len(pool), games, seed)], seed, runner)
 
 
 def _play_enough(entrant: Entrant, seed: object, runner: Runner) -> Games:

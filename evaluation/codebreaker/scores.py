@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cluegym.evaluation.chat.figures import chat_figures
 from cluegym.evaluation.codebreaker.games import Games, choose_secrets, plays_alike
 from cluegym.evaluation.codebreaker.regret import Reference
 from cluegym.evaluation.codebreaker.result import CodeBreakerResult
@@ -47,6 +48,7 @@ def score(entrant: Entrant, games: Games, seed: object, best: Reference | None) 
         wins_by_rows=dict(zip(won_rows.tolist(), counts.tolist(), strict=True)),
         losses=int((~games.won).sum()),
         **gaps,
+        **chat_figures(entrant, games.tally),
     )
 
 

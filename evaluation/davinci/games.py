@@ -12,6 +12,7 @@ from cluegym.envs.davinci.games import DavinciGames
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.record import records
 from cluegym.envs.machinery.streams import hashed_seed
+from cluegym.evaluation.chat.figures import chat_figures
 from cluegym.evaluation.davinci.result import DavinciResult
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.runner import Runner, as_bytes, record_lines, shuffled, working_seconds
@@ -46,9 +47,11 @@ class Games:
     masked_moves: np.ndarray
     """This, `moves` and `seconds` have one entry for each entrant."""
     records: Any = ()
+    tallies: Any = None
+    """Where a chat agent has played, that of each entrant's replies."""
 
 
-class _Timed(Agent):
+class Timed(Agent):
     """An entrant's agent, with a count of its moves and of their time."""
 
     def __init__(self, entrant: Entrant) -> None:
@@ -105,7 +108,7 @@ def play_deals(
 
 
 def _play_task(task: _Task) -> Games:
-    timed = [_Timed(entrant) for entrant in task.entrants]
+    timed = [Timed(entrant) for entrant in task.entrants]
     wins, points, masked = np.zeros((3, len(task.deals), *task.seatings.shape))
     batch_of, written = cache(partial(DavinciGames, task.entrants[0].settings)), []
     alone = DavinciGames(task.entrants[0].settings, 1)
@@ -170,15 +173,21 @@ def score(entrant: Entrant, index: int, games: Games, **tournament_fields: Any) 
         mean_points=float(points.mean()),
         mean_points_interval=mean_interval(points.mean(1)),
         **tournament_fields,
+        **chat_figures(entrant, games.tallies and games.tallies[index]),
     )
+
+
+def seatings_and_deals(entrant: Entrant, games: int) -> tuple[list[list[int]], int]:
+    """For an entrant with index 0 and its opponents. Only a chosen `seat` stops the rotation."""
+    seatings, seat = rotations(range(entrant.settings.players)), entrant.settings.seat
+    if seat is not None:
+        seatings = [seatings[seat]]
+    return seatings, -(-games // len(seatings))
 
 
 def play_against(
     entrant: Entrant, opponents: Sequence[Entrant], games: int, seed: object, runner: Runner
 ) -> DavinciResult:
-    """`opponents` has one entrant for each other seat. Only a chosen `seat` stops the rotation."""
-    seatings, seat = rotations(range(entrant.settings.players)), entrant.settings.seat
-    if seat is not None:
-        seatings = [seatings[seat]]
-    deals = -(-games // len(seatings))
+    """`opponents` has one entrant for each other seat."""
+    seatings, deals = seatings_and_deals(entrant, games)
     return score(entrant, 0, play_deals(entrant.name, [entrant, *opponents], seatings, deals, seed, runner, scored=1))

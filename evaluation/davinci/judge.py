@@ -12,6 +12,7 @@ from cluegym.envs.davinci import DEFAULT_OPPONENT_NAME
 from cluegym.envs.davinci.opponents import mixtures_of
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.errors import InputError
+from cluegym.evaluation.davinci.chats import chat_against, chat_through_deals
 from cluegym.evaluation.davinci.games import play_against, play_deals, rotations, score
 from cluegym.evaluation.davinci.ratings import head_to_head, ratings
 from cluegym.evaluation.davinci.result import DavinciResult
@@ -49,8 +50,8 @@ class DavinciJudge(Judge):
     def evaluate(self, request: Request, report: Report, runner: Runner) -> None:
         report.opponents = [rival.name for rival in request.opponents]
         for entrant in request.entrants:
-            games = request.games or DEFAULT_GAMES
-            report.results.append(play_against(entrant, request.opponents, games, request.seed, runner))
+            games, play = request.games or DEFAULT_GAMES, chat_against if entrant.chat else play_against
+            report.results.append(play(entrant, request.opponents, games, request.seed, runner))
 
     def tournament(self, request: Request, report: Report, runner: Runner) -> None:
         entrants, players = request.entrants, request.entrants[0].settings.players
@@ -58,7 +59,8 @@ class DavinciJudge(Judge):
         deals = -(-(request.games or DEFAULT_GAMES) // players)
         if (games := deals * len(seatings)) > MAX_GAMES:
             raise InputError(f"That is {games:,} games, past the limit of {MAX_GAMES:,}. Ask for fewer.")
-        played = play_deals("tournament", entrants, seatings, deals, request.seed, runner)
+        play: Any = chat_through_deals if any(each.chat for each in entrants) else play_deals
+        played = play("tournament", entrants, seatings, deals, request.seed, runner)
         fitted, intervals = ratings(played, len(entrants))
         for index, shares in enumerate(head_to_head(played, len(entrants)).tolist()):
             rivals = {

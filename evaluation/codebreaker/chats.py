@@ -1,0 +1,54 @@
+"""Plays a chat agent through Code Breaker games."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cluegym.envs.codebreaker.batch import CodeBreakerBatch
+from cluegym.envs.codebreaker.state import CodeBreakerState
+from cluegym.evaluation.chat.asking import Game, new_conversation, play_games, take_turn
+from cluegym.evaluation.chat.figures import Tally, moves_in, tally_of
+from cluegym.evaluation.codebreaker.games import Games
+from cluegym.evaluation.entrants import Entrant
+from cluegym.evaluation.runner import Runner, record_lines, shuffled
+
+
+@dataclass
+class _Ended:
+    number: int
+    played: int
+    won: bool
+    tally: Tally
+    records: Any
+
+
+def chat_through_secrets(entrant: Entrant, secrets: np.ndarray, seed: object, runner: Runner) -> Games:
+    """As `games.play_secrets`."""
+    order = shuffled(len(secrets), "order", seed).tolist()
+    games = (_game(entrant, number, secrets[number], runner.records is not None) for number in order)
+    ended = runner.gather(entrant.name, play_games(games, [entrant], runner.journal), len(order))
+    in_order = sorted(ended, key=lambda each: each.number)
+    played, won = np.array([each.played for each in in_order]), np.array([each.won for each in in_order])
+    rows, no_boards = np.where(won, played, entrant.settings.rows + 1), np.empty((len(order), 0, 0), np.int8)
+    tally: Tally = sum((each.tally for each in in_order), Counter())
+    totals: dict[str, Any] = {"moves": moves_in(tally), "seconds": tally["seconds"], "tally": tally}
+    return Games(np.arange(len(order)), played, won, rows, no_boards, no_boards, **totals)
+
+
+def _game(entrant: Entrant, number: int, secret: int, is_recorded: bool) -> Game[_Ended]:
+    batch, rules = CodeBreakerBatch(entrant.settings, 1), entrant.settings.rules
+    batch.start_with(batch.all_games, np.array([secret]))
+    state, conversation = CodeBreakerState.taken_from(batch, 0), new_conversation(entrant)
+    name = f"game {number + 1} (secret {rules.row_text(rules.secrets[secret])})"
+    while not state.is_terminal():
+        if move := (yield from take_turn(entrant, name, conversation, state)):
+            for action in move.actions:
+                state.apply_action(action)
+        else:
+            state.forfeit()
+    (record,) = records = state.records([entrant.name])
+    conversation.add_to(records, 0)
+    lines = [(number, record_lines(records))] if is_recorded else ()
+    return _Ended(number, len(record["moves"]), record["won"], tally_of(conversation), lines)
