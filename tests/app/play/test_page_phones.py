@@ -95,6 +95,8 @@ def test_a_replay_of_a_match_fits(open_page, size):
 
 
 def test_a_finger_places_a_peg_and_a_double_tap_removes_it(browser, site):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Playwright sends no touches to a stock Firefox")
     with browser.new_context(viewport={"width": PHONE[0], "height": PHONE[1]}, has_touch=True) as context:
         page = context.new_page()
         page.goto(f"{site.address}#{after_rows(site, 'extreme', 0)}")
