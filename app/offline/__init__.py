@@ -5,7 +5,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from cluegym.envs.catalog import game_named
+from cluegym.envs.catalog import GAMES
+from cluegym.envs.errors import unknown
 from cluegym.envs.record_reader import read_records
 from cluegym.offline.source import Source
 
@@ -19,6 +20,13 @@ def transitions(record_file: str | Path, **arguments: Any) -> Iterator[dict[str,
     The rules come from the records. `arguments` are the env's others, such as `observation="history"`. For Code
     Breaker, `costs=True` adds what each row cost against the best known play.
     """
-    sources = (Source(record, number, record_file) for number, record in enumerate(read_records(record_file), 1))
-    for game, group in groupby(sources, lambda source: source.record["game"]):
-        yield from game_named(game).load("offline.{game}:episodes")(group, **arguments)
+    for game, sources in groupby(_sources(record_file), lambda source: source.record["game"]):
+        yield from GAMES[game].load("offline.{game}:episodes")(sources, **arguments)
+
+
+def _sources(file: str | Path) -> Iterator[Source]:
+    for number, record in enumerate(read_records(file), 1):
+        source = Source(record, number, file)
+        if record["game"] not in GAMES:
+            raise source.fault(unknown("game", record["game"], GAMES))
+        yield source

@@ -139,6 +139,7 @@ def test_one_seat_can_be_chosen(tmp_path):
         ("easy", lambda game: game.update(format=2), '"format": 1'),
         ("easy", lambda game: game.pop("rules"), "'rules'"),
         ("easy", lambda game: game.pop("game"), "not a game record"),
+        ("easy", lambda game: game.update(game="chess"), "Unknown game"),
         ("davinci", lambda game: game["moves"].pop(1), "Move 2"),
         ("davinci", lambda game: game.update(winner=1 - game["winner"]), "'winner'"),
         ("davinci", lambda game: game.update(match=0, number=1), "later game of a match"),
