@@ -9,6 +9,8 @@ from cluegym.registry import register_envs
 
 if TYPE_CHECKING:
     from cluegym.agents import load_agent
+    from cluegym.agents.chat.agent import chat_agent
+    from cluegym.agents.chat.server import openai_agent
     from cluegym.agents.codebreaker.hints import hint
     from cluegym.agents.memory import per_episode
     from cluegym.agents.solve import solve
@@ -28,12 +30,14 @@ __all__ = [
     "InputError",
     "Report",
     "State",
+    "chat_agent",
     "evaluate",
     "exploit",
     "get_threads",
     "hint",
     "load_agent",
     "new_state",
+    "openai_agent",
     "per_episode",
     "set_threads",
     "solve",
@@ -48,11 +52,13 @@ _HOMES = {
     "Agent": "cluegym.envs.agent",
     "Report": "cluegym.evaluation",
     "State": "cluegym.envs.state",
+    "chat_agent": "cluegym.agents.chat.agent",
     "evaluate": "cluegym.evaluation",
     "exploit": "cluegym.evaluation.davinci.exploit",
     "hint": "cluegym.agents.codebreaker.hints",
     "load_agent": "cluegym.agents",
     "new_state": "cluegym.envs.state",
+    "openai_agent": "cluegym.agents.chat.server",
     "per_episode": "cluegym.agents.memory",
     "solve": "cluegym.agents.solve",
     "sweep": "cluegym.training",

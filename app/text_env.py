@@ -2,7 +2,8 @@
 
 import string
 from copy import deepcopy
-from typing import Any
+from dataclasses import fields
+from typing import Any, get_args
 
 import gymnasium
 from gymnasium.envs.registration import load_env_creator
@@ -11,9 +12,9 @@ from cluegym.agents.chat.conversation import DEFAULT_RETRIES, Conversation, Term
 from cluegym.agents.chat.replies import MAX_REPLY_CHARACTERS, Reply
 from cluegym.agents.chat.wording import PROMPT_VERSION, Move, wording_of
 from cluegym.envs.batch import reset_needed
-from cluegym.envs.catalog import ENVS, env_id
+from cluegym.envs.catalog import ENVS, GAMES, env_id, settings_class
 from cluegym.envs.display.rendering import RENDER_METADATA
-from cluegym.envs.errors import InputError, brief, nonnegative_number
+from cluegym.envs.errors import InputError, brief, nonnegative_number, unknown
 from cluegym.envs.state import State
 
 _MAX_PROMPT_CHARACTERS = 50_000
@@ -53,9 +54,8 @@ class TextEnv(gymnasium.Env[str, str]):
     def __init__(
         self, game: str = "easy", retries: int = DEFAULT_RETRIES, odds: bool = False, **arguments: Any
     ) -> None:
-        for name in sorted(arguments.keys() & _NOT_FOR_TEXT.keys()):
-            raise InputError(f"Text-v0 takes no {name!r}, since {_NOT_FOR_TEXT[name]}.")
         self.terms, entry, self._regret_scale = Terms(retries, odds), ENVS[env_id(game)], 0.0
+        _check_names(entry.game, arguments)
         if pays_regret := str(arguments.get("shaping")).lower() == "regret":
             del arguments["shaping"]
             self._regret_scale = nonnegative_number("shaping_scale", arguments.pop("shaping_scale", 1))
@@ -132,3 +132,17 @@ class TextEnv(gymnasium.Env[str, str]):
 
     def close(self) -> None:
         self.env.close()
+
+
+def _check_names(game: str, arguments: dict[str, Any]) -> None:
+    """The game's own env would refuse a misspelling too, but would offer the wrong choices."""
+    types = {each.name: each.type for each in fields(settings_class(game)) if each.name not in _NOT_FOR_TEXT}
+    known = [*types, *GAMES[game].other_arguments, "render_mode", "game", "retries", "odds"]
+    shapings = [*map(str, get_args(types.get("shaping"))), "regret"]
+    for name, value in arguments.items():
+        if name in _NOT_FOR_TEXT:
+            raise InputError(f"Text-v0 takes no {name!r}, since {_NOT_FOR_TEXT[name]}.")
+        if name == "shaping" and str(value).lower() not in map(str.lower, shapings):
+            raise unknown("shaping", value, shapings)
+        if name not in known and name != "shaping":
+            raise unknown("option", name, known)

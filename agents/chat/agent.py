@@ -32,7 +32,7 @@ class ChatAgent(Agent):
     """Whether its replies come from a server, and so may cost money."""
 
     def __init__(self, respond: Callable[[Messages], Any], name: str, terms: Terms, concurrency: int) -> None:
-        self.respond, self.name, self.terms = respond, name, terms
+        self.respond, self.name, self.terms = respond, str(name), terms
         self.concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
         self.assists = ("odds",) * terms.odds
         self._episodes = EpisodeMemory(_Episode)

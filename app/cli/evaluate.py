@@ -1,6 +1,5 @@
 """`cluegym evaluate` and `cluegym tournament`."""
 
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +45,7 @@ ModelOptions = Annotated[
     typer.Option(
         "--model-option",
         metavar="KEY=VALUE",
-        help="concurrency (8 requests at once), max_tokens, temperature, timeout, extra, retries or odds. "
+        help="concurrency (8 requests at once), max_tokens, temperature, timeout, extra, retries, odds or name. "
         "May be repeated.",
     ),
 ]
@@ -64,10 +63,8 @@ def _served(models: list[str] | None, base_url: str | None, assignments: list[st
     if not models and (base_url is not None or assignments):
         raise InputError("--base-url and --model-option need a --model.")
     options = parse_assignments(assignments, "--model-option")
-    known = [
-        each.name for each in inspect.signature(openai_agent).parameters.values() if each.kind == each.KEYWORD_ONLY
-    ]
-    for name in options.keys() - known:
+    known = openai_agent.__kwdefaults__ or {}
+    for name in options.keys() - known.keys():
         raise unknown("model option", name, known)
     return [openai_agent(model, base_url, **options) for model in models or ()]
 

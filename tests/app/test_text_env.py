@@ -185,6 +185,8 @@ def test_a_copy_goes_on_alike():
         ({"game": "eazy"}, "Did you mean 'easy'"),
         ({"mask": "consistent"}, "takes no 'mask'"),
         ({"on_illegal": "random"}, "takes no 'on_illegal'"),
+        ({"retrys": 1}, "Did you mean 'retries'"),
+        ({"shaping": "regert"}, "Did you mean 'regret'"),
         ({"retries": -1}, "retries must be"),
         ({"odds": "no"}, "odds must be"),
         ({"game": "davinci", "shaping": "regret"}, "no known best play"),

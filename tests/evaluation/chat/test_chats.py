@@ -10,7 +10,7 @@ import pytest
 from text_play import davinci_by_text, first_by_text
 
 import cluegym
-from cluegym.agents.chat.agent import chat_agent
+from cluegym import chat_agent
 from cluegym.envs.codebreaker.record import replay
 from cluegym.envs.davinci import record as davinci_record
 
