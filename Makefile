@@ -2,17 +2,19 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 VENV := .venv
 RELEASE := .venv-release
+LIBRARIES := .venv-libraries
 PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
+TESTED_TORCH := $(shell grep ^torch== constraints.txt)
 TEST_TOOLS := httpx hypothesis pandas playwright pytest
 CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py tests/envs/davinci/test_aec.py \
 	tests/envs/test_vector.py tests/agents/learned/test_saved.py tests/agents/learned/test_models.py \
 	tests/app/test_cli.py tests/app/play/test_live_games.py tests/releases
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint types links bench results interop interop-lowest interop-newest
+.PHONY: demo test lint types links bench results interop interop-lowest interop-newest interop-firefox interop-libraries
 
 demo: links $(VENV)/.installed
 	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
@@ -35,22 +37,31 @@ links: $(LINKS)
 $(LINKS):
 	@mkdir -p $(@D) && ln -s ../../$(or $(filter $(@F),$(FOLDERS)),app/$(@F)) $@
 
-bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed
+bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)/.installed
 	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
 	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/startup.py --release $(CURDIR)/$(RELEASE)/bin/python
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/harness.py $(RELEASE)/bin/python
+	$(LIBRARIES)/bin/python benchmarks/states.py
 
 results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py
 
 # Checks that need other versions or heavy libraries. Each has a venv of its own, and together they take about 20 GB.
-interop: interop-lowest interop-newest
+interop: interop-lowest interop-newest interop-firefox interop-libraries
 
 interop-lowest interop-newest: interop-%: .venv-%/.installed
 	.venv-$*/bin/pytest -q $(CORE_TESTS)
+
+# It needs Debian's firefox-esr, and the last Playwright whose commands that Firefox knows.
+interop-firefox: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --upgrade --target .venv-firefox playwright==1.62.0
+	PYTHONPATH=.venv-firefox CLUEGYM_FIREFOX=firefox-esr $(BIN)/pytest -q tests/app/play/test_page*.py
+
+interop-libraries: $(LIBRARIES)/.installed
+	$(LIBRARIES)/bin/pytest -q tests/interop --ignore tests/interop/test_language_models.py
 
 .venv-newest/bin/pip: PYTHON := $(NEWEST_PYTHON)
 
@@ -78,6 +89,11 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
 
 .venv-newest/.installed: pyproject.toml | .venv-newest/bin/pip
 	$(@D)/bin/pip install --quiet --prefer-binary -e . $(TEST_TOOLS)
+	touch $@
+
+# Only torch is pinned here, since these libraries need older versions of some others.
+$(LIBRARIES)/.installed: pyproject.toml tests/interop/requirements.txt | $(LIBRARIES)/bin/pip
+	$(LIBRARIES)/bin/pip install --quiet $(TESTED_TORCH) -e . $(TEST_TOOLS) -r tests/interop/requirements.txt
 	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt | $(PEERS)/bin/pip

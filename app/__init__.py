@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from cluegym.envs.state import State, new_state
     from cluegym.evaluation import Report, evaluate, tournament
     from cluegym.evaluation.davinci.exploit import exploit
+    from cluegym.first_uses import compile
     from cluegym.offline import transitions
     from cluegym.training import sweep, train
 
@@ -31,6 +32,7 @@ __all__ = [
     "Report",
     "State",
     "chat_agent",
+    "compile",
     "evaluate",
     "exploit",
     "get_threads",
@@ -53,6 +55,7 @@ _HOMES = {
     "Report": "cluegym.evaluation",
     "State": "cluegym.envs.state",
     "chat_agent": "cluegym.agents.chat.agent",
+    "compile": "cluegym.first_uses",
     "evaluate": "cluegym.evaluation",
     "exploit": "cluegym.evaluation.davinci.exploit",
     "hint": "cluegym.agents.codebreaker.hints",

@@ -9,6 +9,7 @@ import typer
 
 import cluegym
 from cluegym.cli.common import note
+from cluegym.cli.compile import compile_command
 from cluegym.cli.evaluate import evaluate_command, tournament_command
 from cluegym.cli.exploit import exploit_command
 from cluegym.cli.hint import hint_command
@@ -34,6 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": sweep_command,
     "play": play_command,
     "replay": replay_command,
+    "compile": compile_command,
 }
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -7,8 +7,8 @@ from typing import Any
 
 from cluegym.envs.catalog import GAMES
 from cluegym.envs.errors import unknown
-from cluegym.envs.record_reader import read_records
 from cluegym.offline.source import Source
+from cluegym.record_reader import read_records
 
 
 def transitions(record_file: str | Path, **arguments: Any) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,7 @@
 try:
     import pyspiel
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("This needs OpenSpiel: pip install 'cluegym[openspiel]'", name=error.name) from None
+    raise ModuleNotFoundError("This needs OpenSpiel: pip install open_spiel", name=error.name) from None
 
 from cluegym.openspiel.codebreaker import CodeBreakerGame
 from cluegym.openspiel.davinci import DavinciGame

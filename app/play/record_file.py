@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from cluegym.envs.errors import InputError
-from cluegym.envs.record_reader import decode_record, find_games
 from cluegym.envs.system.files import user_path
 from cluegym.play.game_page import page_of
 from cluegym.play.steps import Step, steps_of
 from cluegym.play.summary import Summary
+from cluegym.record_reader import decode_record, find_games
 
 MAX_FILE_BYTES = 4 * 2**30
 PAGE = 30

@@ -10,7 +10,7 @@ import pytest
 from state_play import each_davinci_game, states_of_game
 
 import cluegym
-from cluegym.envs import record_reader
+from cluegym import record_reader
 from cluegym.envs.catalog import env_id
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cluegym import InputError
-from cluegym.envs import record_reader
-from cluegym.envs.record_reader import decode_record, find_games, read_records
+from cluegym import InputError, record_reader
+from cluegym.record_reader import decode_record, find_games, read_records
 
 RELEASED = Path(__file__).parents[1] / "releases" / "e2cc25a"
 GAMES = [

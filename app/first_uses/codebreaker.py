@@ -1,0 +1,30 @@
+"""Code Breaker's first uses."""
+
+import gymnasium
+
+import cluegym
+from cluegym.first_uses.shared import play_a_state, read_records, step_envs
+
+_EASY = "CodeBreaker-Easy-v0"
+
+
+def _engine() -> None:
+    step_envs(_EASY)
+    env = gymnasium.make(_EASY)
+    env.reset(seed=0)
+    for name in ("random", "consistent"):
+        cluegym.load_agent(name, env).act(env.unwrapped.view())  # type: ignore[attr-defined]
+
+
+def _solver() -> None:
+    cluegym.solve("easy")
+    cluegym.hint("easy", ["re re ye = 1 0"])
+
+
+def _agents() -> None:
+    cluegym.evaluate("easy", ["first", "minimax", "best"], explain=1)
+    play_a_state(_EASY)
+    read_records(_EASY)
+
+
+USES = {"engine": _engine, "solver": _solver, "agents and states": _agents}

@@ -1,0 +1,30 @@
+"""The first uses that any game has."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+import cluegym
+
+
+def step_envs(env_id: str) -> None:
+    envs: Any = gymnasium.make(env_id, on_illegal="random"), gymnasium.make_vec(env_id, 2, on_illegal="random")
+    for env in envs:
+        env.reset(seed=0)
+        env.step(env.action_space.sample())
+
+
+def play_a_state(env_id: str) -> None:
+    state = cluegym.new_state(env_id, seed=0)
+    state.apply_action(state.legal_actions()[0])
+    state.observation(0), state.information_state_string(0), state.resample(0, 0)
+    view: Any = state.view()
+    view.worlds(0, 2), view.information_states
+
+
+def read_records(env_id: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        cluegym.evaluate(env_id, "consistent", games=2, record=(file := Path(folder, "games.jsonl")))
+        list(cluegym.transitions(file))
