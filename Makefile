@@ -38,7 +38,7 @@ $(LINKS):
 	@mkdir -p $(@D) && ln -s ../../$(or $(filter $(@F),$(FOLDERS)),app/$(@F)) $@
 
 bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)/.installed
-	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python
+	$(BIN)/python benchmarks/speed.py $(PEERS)/bin/python $(RELEASE)/bin/python
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/startup.py --release $(CURDIR)/$(RELEASE)/bin/python
 	$(BIN)/python benchmarks/training.py

@@ -22,6 +22,7 @@ ENVS: dict[str, tuple[str, dict[str, Any], int | None]] = {
     "Davinci, single": ("davinci", {}, 1),
     "Davinci, batch": ("davinci", {}, BATCH),
     "Davinci with dashes, batch": ("davinci-advanced", {}, BATCH),
+    "Davinci for four, batch": ("davinci", {"players": 4}, BATCH),
     "Davinci for four with dashes, batch": ("davinci-advanced", {"players": 4}, BATCH),
 }
 
