@@ -16,16 +16,18 @@ from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.streams import hashed_seed, mix
 
 BATCH = 1024
-"""How many positions to ask about at once. A network is quickest at about this many."""
+"""How many positions to ask about at once: enough to be worth a network's call."""
 
 _TRIAL_GAMES = 64
-_ROUNDING = 1e-3
+_ROUNDING = 1e-4
 """A network's probabilities vary by less than this with the batch that it is asked in."""
 _MOST_DEVIATIONS = 6.0
 _WHERE = "a position that exploit asked it about"
+_UNLIKELY = 1e-6
 _HOW = (
     "Make it a cluegym.Agent whose probabilities(view) returns the chance of each action, shape (games, actions). "
-    "If it remembers, set has_memory = True and keep the memory by view.episodes, in probabilities as well as in act."
+    "If it remembers, set has_memory = True, keep the memory by view.episodes, and update it in probabilities too. "
+    "Two calls with the same view.noise are about the same move."
 )
 
 
@@ -54,7 +56,8 @@ class _Watched(Agent):
         self.calls: list[_Asked] = []
 
     def act(self, view: DavinciView) -> np.ndarray:
-        probabilities = _probabilities(self.agent, view)
+        are_needed = self.agent.has_memory or not self.agent.deterministic
+        probabilities = _probabilities(self.agent, view) if are_needed else None
         actions = np.array(self.agent.act(view))
         self.calls.append(_Asked(view, actions, probabilities))
         return actions
@@ -70,8 +73,8 @@ class Target:
     def __init__(self, agent: Agent, settings: DavinciSettings) -> None:
         """`settings` are those of the agent's views."""
         self.agent, self.settings, self._asked = agent, settings.replace(**agent.encoding), 0
-        is_network = hasattr(agent, "transferred")  # asking `isinstance` would import torch
-        self.reads_only_observations = is_network or type(agent) is FunctionAgent
+        self._is_network = hasattr(agent, "transferred")  # asking `isinstance` would import torch
+        self.reads_only_observations = self._is_network or type(agent) is FunctionAgent
         self.reads_past = False
         """Whether it has yet asked a view for its information states or worlds."""
         calls = self._play_trial_games()
@@ -128,6 +131,8 @@ class Target:
         if is_random:
             if (probabilities := _probabilities(self.agent, view)) is None:
                 raise self._refusal("plays at random, and gives no probabilities")
+            if self._is_network and self.agent.has_memory:
+                self.agent.act(view)  # its wrappers go on to the next observation only after a move
             return probabilities
         actions, games = ask(self.agent, view, lambda _: _WHERE), np.arange(len(view))
         inside = actions.clip(0, self.settings.action_count - 1)
@@ -178,7 +183,7 @@ class Target:
         if agent.deterministic or not gives_probabilities:
             return False
         # It has not said which it is. It samples, unless sampling could hardly have repeated every move.
-        return not repeats or bool(_stated(calls)[np.arange(len(actions)), actions].prod() > 1e-6)
+        return not repeats or bool(_stated(calls)[np.arange(len(actions)), actions].prod() > _UNLIKELY)
 
     def _check_probabilities(self, calls: list[_Asked]) -> None:
         stated, actions = _stated(calls), np.concatenate([call.actions for call in calls])

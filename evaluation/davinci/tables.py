@@ -36,23 +36,26 @@ def report_tables(report: Report) -> list[Any]:
 
 def _exploit_tables(report: Report, result: ExploitResult) -> list[Any]:
     size = "".join(f", {name}={report.rules[name]}" for name in ("numbers", "opening_tiles") if report.rules.get(name))
-    points = 100 * result.exploitability
-    cells = {"agent": result.label}
+    points, by_seat = 100 * result.exploitability, ", ".join(map(percent, result.win_rate_by_seat))
     if result.exact:
-        cells |= {"won": f"{result.win_rate:.4%}", "exploitability": f"{points:.4f} points"}
-        verdict = "These figures are exact: no way of playing wins more against it."
+        cells = [f"{result.win_rate:.4%}", f"{points:.4f}"]
+        notes = ["The figures are exact: no way of playing wins more against it."]
     else:
         low, high = result.exploitability_interval or (0, 0)
-        cells |= {
-            "won": percent(result.win_rate, result.win_rate_interval),
-            "exploitability": f"at least {with_margin(points, (100 * low, 100 * high), 1)} points",
-            "matches" if report.rules["match"] else "games": f"{result.games:,}",
-            "rollouts": f"{result.rollouts:,}",
-        }
-        verdict = (
-            f"This is a lower bound, since a better responder may win more. Intervals are 95%, over {result.deals:,} "
-            "deals."
-        )
-    cells |= {f"from seat {seat}": percent(rate) for seat, rate in enumerate(result.win_rate_by_seat)}
-    heading = f"{report.env}, {report.rules['players']} players{size}, against {result.target_label}"
-    return [heading, "", table(list(cells), [list(cells.values())]), "", verdict]
+        cells = [
+            percent(result.win_rate, result.win_rate_interval),
+            f"at least {with_margin(points, (100 * low, 100 * high), 1)}",
+        ]
+        unit = "matches" if report.rules["match"] else "games"
+        notes = [
+            "The figures are a lower bound: a better responder may win more.",
+            f"Intervals are 95%, over {result.games:,} {unit} with {result.rollouts:,} rollouts for a guess.",
+        ]
+    return [
+        f"{report.env}, {report.rules['players']} players{size}, against {result.target_label}",
+        "",
+        table(["agent", "won", "exploitability"], [[result.label, *cells]]),
+        "",
+        f"Exploitability is in points above an even share. Won by seat: {by_seat}.",
+        *notes,
+    ]

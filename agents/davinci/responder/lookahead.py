@@ -1,6 +1,6 @@
 """Choosing a move from weighed deals: the likeliest guess, or the move that wins most often when it is played out.
 
-A network takes ten times as long over one move as compiled code does over a whole game. So in a rollout the target
+A network takes longer over one move than compiled code does over a whole rollout. So in a rollout the target
 is played by a *stand-in*: the mixture of baselines that guesses most as it does.
 """
 
@@ -29,6 +29,7 @@ BLUFF_HEAD_START, HABIT_HEAD_START = -0.02, 0.02
 better than the habit."""
 
 _NEARLY = 0.999
+"""Weighed odds within this ratio are tied: they differ by no more than the smoothing of the likelihoods."""
 _NOWHERE = -1
 _WHOLE_WEIGHT = 100.0
 
@@ -88,6 +89,7 @@ def _likeliest_guess(game: Struct, work: Struct, deals: Struct, truth: int, beli
 
 @inner
 def _believe_all(deals: Struct, left_out: int, belief: Struct) -> None:
+    """With `deals.count` as `left_out`, none is left out."""
     belief.count = 0
     for deal in range(deals.count):
         belief.deal[belief.count] = deal

@@ -54,7 +54,7 @@ class Reader:
             if episodes is None:
                 chances = self._recalled(views[:count], actions)
             else:
-                chances = self._target.chances(views[:count], episodes.ids[rows, 0])[np.arange(count), actions]
+                chances = self._asked(views, np.arange(count), actions, episodes.ids[rows, 0])
             # A deal's own weight has already taken each of a tile's slots to be equally likely.
             readings.ravel()["likelihood"][rows] *= (chances + SLIP) * slots
         _weigh(readings, is_complete, streams, deals)
@@ -63,15 +63,25 @@ class Reader:
     def _recalled(self, views: np.ndarray, actions: np.ndarray) -> np.ndarray:
         if len(self._remembered) > _MOST_REMEMBERED:
             self._remembered.clear()
-        keys, places, inverse = np.unique(view_keys(views) + actions.astype(np.uint64), True, True)
+        keys, places, inverse = np.unique(
+            view_keys(views) + actions.astype(np.uint64), return_index=True, return_inverse=True
+        )
         chances = np.array([self._remembered.get(key, np.nan) for key in keys.tolist()])
         new = np.flatnonzero(np.isnan(chances))
-        for first in range(0, len(new), BATCH):
-            batch = new[first : first + BATCH]
-            answers = self._target.chances(views.take(places[batch]))
-            chances[batch] = answers[np.arange(len(batch)), actions[places[batch]]]
+        chances[new] = self._asked(views, places[new], actions)
         self._remembered.update(zip(keys[new].tolist(), chances[new].tolist(), strict=True))
         return chances[inverse]
+
+    def _asked(
+        self, views: np.ndarray, places: np.ndarray, actions: np.ndarray, episodes: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The chance of the action in the view, at each of these places of the other arrays."""
+        chances = np.empty(len(places))
+        for first in range(0, len(places), BATCH):
+            batch = places[first : first + BATCH]
+            answers = self._target.chances(views.take(batch), None if episodes is None else episodes[batch])
+            chances[first : first + BATCH] = answers[np.arange(len(batch)), actions[batch]]
+        return chances
 
 
 @kernel
@@ -203,6 +213,7 @@ def _keep_likeliest(readings: np.ndarray, deals: Struct) -> None:
 
 @kernel
 def _weigh(readings: np.ndarray, is_complete: np.ndarray, streams: np.ndarray, all_deals: np.ndarray) -> None:
+    """Brings the likelihoods into the deals' weights."""
     for index in range(len(all_deals)):
         deals, running = all_deals[index], 0.0
         has_one_row = deals.spot[0] // MAX_ROW == deals.spot[max(deals.hidden_count - 1, 0)] // MAX_ROW

@@ -4,9 +4,11 @@ import itertools
 import random
 import re
 
+import gymnasium
 import numpy as np
 import pytest
 from davinci_targets import SMALL, TINY, Quirky, Tiring, TiringByTheTable, drawn, lowest
+from sb3_contrib import MaskablePPO
 
 import cluegym
 from cluegym import AgentError, InputError
@@ -97,6 +99,14 @@ def test_an_agent_may_read_its_information_states():
     assert greedy < read == pytest.approx(remembered) and read < random
     with pytest.raises(InputError, match="Only a small game's exact best response"):
         cluegym.exploit("davinci", ByInformationState, games=2)
+
+
+def test_a_model_that_samples_is_asked_through_its_frame_stack():
+    env = gymnasium.wrappers.FrameStackObservation(gymnasium.make("cluegym:Davinci-v0", **TINY), 2)
+    model = MaskablePPO("MlpPolicy", env, seed=0, policy_kwargs={"net_arch": [8]})
+    model.policy.action_net.weight.data *= 300  # so that the earlier frame matters
+    target = Target(cluegym.load_agent(model, env, sample=True), env.unwrapped.settings)
+    assert (target.is_random, target.agent.has_memory) == (True, True)
 
 
 def rolling(observation, mask, dice=random.Random(0)):  # noqa: B008 - its state is the point
