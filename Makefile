@@ -7,6 +7,7 @@ PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
+INTEROP := $(addprefix interop-,lowest newest firefox libraries language-models)
 TESTED_TORCH := $(shell grep ^torch== constraints.txt)
 TEST_TOOLS := httpx hypothesis pandas playwright pytest
 CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py tests/envs/davinci/test_aec.py \
@@ -14,7 +15,7 @@ CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py 
 	tests/app/test_cli.py tests/app/play/test_live_games.py tests/releases
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint types links bench results interop interop-lowest interop-newest interop-firefox interop-libraries
+.PHONY: demo test lint types links bench results interop $(INTEROP)
 
 demo: links $(VENV)/.installed
 	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
@@ -50,7 +51,7 @@ results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py
 
 # Checks that need other versions or heavy libraries. Each has a venv of its own, and together they take about 20 GB.
-interop: interop-lowest interop-newest interop-firefox interop-libraries
+interop: $(INTEROP)
 
 interop-lowest interop-newest: interop-%: .venv-%/.installed
 	.venv-$*/bin/pytest -q $(CORE_TESTS)
@@ -62,6 +63,9 @@ interop-firefox: $(VENV)/.installed-dev
 
 interop-libraries: $(LIBRARIES)/.installed
 	$(LIBRARIES)/bin/pytest -q tests/interop --ignore tests/interop/test_language_models.py
+
+interop-language-models: .venv-language-models/.installed
+	.venv-language-models/bin/pytest -q tests/interop/test_language_models.py
 
 .venv-newest/bin/pip: PYTHON := $(NEWEST_PYTHON)
 
@@ -94,6 +98,10 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
 # Only torch is pinned here, since these libraries need older versions of some others.
 $(LIBRARIES)/.installed: pyproject.toml tests/interop/requirements.txt | $(LIBRARIES)/bin/pip
 	$(LIBRARIES)/bin/pip install --quiet $(TESTED_TORCH) -e . $(TEST_TOOLS) -r tests/interop/requirements.txt
+	touch $@
+
+.venv-language-models/.installed: pyproject.toml tests/interop/requirements-language-models.txt | .venv-language-models/bin/pip
+	$(@D)/bin/pip install --quiet $(TESTED_TORCH) -e ".[chat]" hypothesis -r tests/interop/requirements-language-models.txt
 	touch $@
 
 $(PEERS)/.installed: benchmarks/requirements.txt | $(PEERS)/bin/pip

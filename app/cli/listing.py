@@ -15,6 +15,7 @@ def list_command() -> None:
         settings = settings_for(env_id)
         rules = " ".join(f"{name}={value}" for name, value in settings.arguments(settings.rule_fields).items())
         envs.append([env_id, entry.short_name, rules])
+    envs.append(["Text-v0", "", "game=any of the above, as text for a language model"])
     agents = [[game.class_prefix, ", ".join(built_in_names(name))] for name, game in GAMES.items()]
     recipes = [[name, path.read_text("utf-8").splitlines()[0].lstrip("# ")] for name, path in recipe_files().items()]
     show(table(["env", "for short", "rules"], envs, 3), "", table(["game", "agents"], agents, 2), "")

@@ -23,6 +23,8 @@ from cluegym.evaluation.runner import Runner
 from cluegym.evaluation.statistics import Comparison
 
 LEAST_RANDOM_GAMES = 2000
+_LEAST_GAMES_TO_JUDGE = 20
+"""Fewer games share too few positions to show that a function is deterministic, so they are played again."""
 _MOST_SECRETS_FOR_BASELINES = 20_000
 """With more, the one-step baselines would take longer than a short training run."""
 _LEAST_QUICK_RANDOM_GAMES = 10_000
@@ -110,7 +112,9 @@ def _play_enough(entrant: Entrant, seed: object, runner: Runner) -> Games:
     if count < LEAST_RANDOM_GAMES and entrant.agent.deterministic is not False:
         trial = replace(runner, records=runner.records and io.BytesIO())
         played = _play(entrant, count, seed, trial)
-        if is_deterministic(entrant, played):
+        is_shown = entrant.agent.deterministic or count >= _LEAST_GAMES_TO_JUDGE
+        evidence = played if is_shown else _play(entrant, count * _LEAST_GAMES_TO_JUDGE, seed, Runner())
+        if is_deterministic(entrant, played) and is_deterministic(entrant, evidence):
             if runner.records:
                 runner.records.write(trial.records.getvalue())  # type: ignore[union-attr]
             return played

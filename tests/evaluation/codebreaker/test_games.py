@@ -241,3 +241,9 @@ def test_a_deterministic_policy_is_asked_once_for_each_position_and_scores_the_s
     asked.clear()
     assert evaluate("medium", agent)[0].per_game.tolist() == once.per_game.tolist()
     assert len(set(asked)) <= positions < len(asked) / 3
+
+
+def test_one_game_is_not_enough_to_call_a_function_deterministic():
+    random = np.random.default_rng(0)
+    report = evaluate("easy", [lambda _, mask: random.integers(5), lowest_possible], secrets=[[2, 1, 0]])
+    assert [(result.exact, result.games) for result in report] == [(False, 2000), (True, 1)]
