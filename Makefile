@@ -46,6 +46,7 @@ bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/harness.py $(RELEASE)/bin/python
 	$(LIBRARIES)/bin/python benchmarks/states.py
+	$(BIN)/python benchmarks/exploit.py
 
 results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py

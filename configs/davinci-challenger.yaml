@@ -1,4 +1,4 @@
-# Measures how exploitable one fixed agent is: --set opponents=AGENT
+# Goes on from the shipped policy, against one fixed agent: --set opponents=AGENT
 env: Davinci-v0
 steps: 6_000_000
 start_from: trained  # from scratch, it can settle for less than the shipped policy wins

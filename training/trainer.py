@@ -64,9 +64,7 @@ class Run:
         rivals, result = self.report.opponents, self.report[0]
         if rivals and not self.recipe.self_play and len(set(self.recipe.opponents)) == 1:
             rate = percent(result.win_rate, result.win_rate_interval)
-            lines.insert(
-                0, f"It wins {rate} against {rivals[0]}: a lower bound on how far that agent can be exploited."
-            )
+            lines.insert(0, f"It wins {rate} against {rivals[0]}, whose habits it has learned.")
         if (steps := self.curve[-1][0]) < self.recipe.total_steps:
             lines.append(f"A callback stopped it at {steps:,} of {self.recipe.total_steps:,} steps.")
         parts: list[Any] = [self.report, ""]

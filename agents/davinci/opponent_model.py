@@ -24,7 +24,7 @@ BLUFF = 0.01
 
 
 @inner
-def _rewind(game: Struct) -> None:
+def rewind(game: Struct) -> None:
     """Takes a game with every tile known back to the end of its opening."""
     game.mover, game.history_length, game.shown, game.out = game.first, 0, 0, 0
     game.hand, game.hand_face_up, game.hand_named = NO_TILE, False, 0
@@ -43,7 +43,7 @@ def _rewind(game: Struct) -> None:
 
 
 @inner
-def _next_drawn(present: Struct, past: Struct) -> int:
+def next_drawn(present: Struct, past: Struct) -> int:
     """The tile that the past's mover is about to draw: its next to enter, or else the one now in hand."""
     seat = past.mover
     entry = past.length[seat] + 1 - past.opening_colors[seat, 0] - past.opening_colors[seat, 1]
@@ -93,7 +93,7 @@ def read_guesses(views: np.ndarray, work: Struct, deals: Struct) -> None:
         copies[0] = views[0]
         fill_rows(present, deals, deal)
         copies[1] = present
-        _rewind(past)
+        rewind(past)
         styles = deals.styles[deal]
         for seat in range(present.players):
             for style in range(STYLES):
@@ -101,7 +101,7 @@ def read_guesses(views: np.ndarray, work: Struct, deals: Struct) -> None:
         for move in range(present.history_length):
             action: int = np.int64(present.history[move])  # type: ignore[assignment]
             if action < STOP:
-                past.pool[action, past.pool_left[action] - 1] = _next_drawn(present, past)
+                past.pool[action, past.pool_left[action] - 1] = next_drawn(present, past)
             elif action >= FIRST_GUESS and past.mover != viewer:
                 _judge_guess(past, work, action, styles[past.mover])
             play(past, action)

@@ -28,7 +28,7 @@ CANDIDATES = np.dtype(
 
 
 @inner
-def _worth(game: Struct, viewer: int) -> float:
+def worth_of(game: Struct, viewer: int) -> float:
     """A finished game's worth from 0 to 1: the win, or in a match the lead over the best rival."""
     if not game.match:
         return 1.0 if game.winner == viewer else 0.0
@@ -49,7 +49,7 @@ def _roll_out(game: Struct, work: Struct, action: int, styles: np.ndarray, strea
         if was_opening and not game.opening:
             game.mover = game.first  # the rows that were built before the viewer's are built after it here
         if game.phase == OVER or (game.out >> viewer & 1 and not game.match):
-            return _worth(game, viewer)
+            return worth_of(game, viewer)
         action = baseline_action(game, work, styles[game.mover], next_fraction(stream))
 
 
@@ -80,7 +80,7 @@ def _try_each(
 
 
 @inner
-def _drop_worst(candidates: Struct, trials: int) -> None:
+def drop_worst(candidates: Struct, trials: int) -> None:
     worst, least = 0, np.inf
     for index in range(candidates.count):
         score = candidates.worth[index] / trials + candidates.head_start[index]
@@ -106,5 +106,5 @@ def best_candidate(
             trials += 1
             fraction += GOLDEN_RATIO - (1.0 if fraction + GOLDEN_RATIO >= 1 else 0.0)
         for _ in range(candidates.count // 2):
-            _drop_worst(candidates, trials)
+            drop_worst(candidates, trials)
     return candidates.action[0]

@@ -56,14 +56,14 @@ class SearchAgent(Agent):
 
 
 @inner
-def _add(candidates: Struct, action: int, head_start: float) -> None:
+def add_candidate(candidates: Struct, action: int, head_start: float) -> None:
     index = candidates.count
     candidates.action[index], candidates.head_start[index], candidates.worth[index] = action, head_start, 0.0
     candidates.count += 1
 
 
 @inner
-def _add_guesses(work: Struct, deals: Struct, may_stop: bool, candidates: Struct) -> None:
+def add_guesses(work: Struct, deals: Struct, may_stop: bool, candidates: Struct) -> None:
     """The guesses that are likeliest over the weighed deals, and the stop."""
     for hidden in range(deals.hidden_count):
         for value in range(VALUES):
@@ -81,9 +81,11 @@ def _add_guesses(work: Struct, deals: Struct, may_stop: bool, candidates: Struct
         if odds < LEAST_SHARE * top:
             break
         work.odds[best_hidden, best_value] = 0.0
-        _add(candidates, FIRST_GUESS + deals.spot[best_hidden] * VALUES + best_value, ODDS_HEAD_START * (odds - top))
+        add_candidate(
+            candidates, FIRST_GUESS + deals.spot[best_hidden] * VALUES + best_value, ODDS_HEAD_START * (odds - top)
+        )
     if may_stop:
-        _add(candidates, STOP, 0.0)
+        add_candidate(candidates, STOP, 0.0)
 
 
 @inner
@@ -103,12 +105,12 @@ def _search(views: np.ndarray, work: Struct, deals: Struct, rollouts: int, strea
     read_guesses(views, work, deals)
     candidates.count = 0
     if is_guessing(game):
-        _add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
+        add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
     else:
         while options:
             action = lowest_bit(options)
             options &= options - 1
-            _add(candidates, action, HABIT_HEAD_START if game.phase == DRAW and action == habit else 0.0)
+            add_candidate(candidates, action, HABIT_HEAD_START if game.phase == DRAW and action == habit else 0.0)
         rollouts //= 2
     return best_candidate(views, work, deals, rollouts, stream, candidates)
 

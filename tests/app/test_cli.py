@@ -64,11 +64,11 @@ def test_a_run_is_trained_refused_resumed_and_evaluated():
     assert "runs/codebreaker-easy" in cluegym("evaluate", "easy", "--agent", "runs/codebreaker-easy").stdout
 
 
-def test_a_challenger_run_reports_a_lower_bound():
+def test_a_challenger_run_says_that_it_knows_its_opponent():
     shown = cluegym(
         "train", "davinci-challenger", *SHORT, "--set", "opponents=consistent", "--set", "eval_games=20"
     ).stdout
-    assert "against consistent: a lower bound" in shown
+    assert "against consistent, whose habits it has learned" in shown
 
 
 def test_a_users_own_module_in_the_current_folder_is_an_agent(tmp_path):

@@ -9,8 +9,8 @@ from scipy import optimize
 
 from cluegym.agents.davinci.deals import MAX_DEALS, STYLES, fill_pool, fill_rows
 from cluegym.agents.davinci.responder.reading import pick
-from cluegym.agents.davinci.rollouts import CANDIDATES, GOLDEN_RATIO, _drop_worst, _worth
-from cluegym.agents.davinci.search import _add, _add_guesses
+from cluegym.agents.davinci.rollouts import CANDIDATES, GOLDEN_RATIO, drop_worst, worth_of
+from cluegym.agents.davinci.search import add_candidate, add_guesses
 from cluegym.agents.davinci.target import Target
 from cluegym.envs.davinci.core.arrays import GAME
 from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, EXPERT, TIED, baseline_action, best_odds
@@ -105,7 +105,7 @@ def _roll_out(
     while True:
         play(game, action)
         if game.phase == OVER or (game.out >> viewer & 1 and not game.match):
-            return _worth(game, viewer)
+            return worth_of(game, viewer)
         is_own, action = game.mover == viewer, _NOWHERE
         if is_own and is_guessing(game):
             action = _likeliest_guess(game, work, deals, truth, belief)[0]
@@ -148,7 +148,7 @@ def _best_candidate(
                 candidates.worth[index] += _roll_out(copies[1], work, deals, truth, belief, action, style, luck)
             trials += 1
         for _ in range(candidates.count // 2):
-            _drop_worst(candidates, trials)
+            drop_worst(candidates, trials)
     return candidates.action[0]
 
 
@@ -161,7 +161,7 @@ def _add_bluffs(game: Struct, deals: Struct, candidates: Struct) -> None:
             continue
         for hidden in range(deals.hidden_count):
             if deals.tiles[0, hidden] & 1 == tile & 1 and candidates.count < len(candidates.action):
-                _add(candidates, FIRST_GUESS + deals.spot[hidden] * VALUES + (tile >> 1), BLUFF_HEAD_START)
+                add_candidate(candidates, FIRST_GUESS + deals.spot[hidden] * VALUES + (tile >> 1), BLUFF_HEAD_START)
                 break
 
 
@@ -216,12 +216,14 @@ def choose_moves(
             actions[index] = _least_telling(work, deals, tells)
             if rollouts == 0 or odds > TIED:
                 continue
-            _add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
+            add_guesses(work, deals, game.phase == GUESS_OR_STOP, candidates)
             _add_bluffs(game, deals, candidates)
         else:
             options = plain_actions(game)
             while options:
-                _add(candidates, lowest_bit(options), HABIT_HEAD_START * (lowest_bit(options) == actions[index]))
+                add_candidate(
+                    candidates, lowest_bit(options), HABIT_HEAD_START * (lowest_bit(options) == actions[index])
+                )
                 options &= options - 1
         budget = rollouts if is_guessing(game) else rollouts // 2
         view, stream = states[index : index + 1], streams[index]

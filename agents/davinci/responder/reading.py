@@ -7,7 +7,7 @@ The target is asked about a row's moves one by one, and only for as long as that
 import numpy as np
 
 from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals, fill_rows
-from cluegym.agents.davinci.opponent_model import _next_drawn, _rewind
+from cluegym.agents.davinci.opponent_model import next_drawn, rewind
 from cluegym.agents.davinci.target import BATCH, Target
 from cluegym.agents.davinci.view_keys import view_keys
 from cluegym.envs.davinci.core.arrays import GAME
@@ -101,7 +101,7 @@ def _draw(states: np.ndarray, streams: np.ndarray, samples: int, deals: np.ndarr
 @inner
 def _replay_to_next_move(present: Struct, past: Struct, seat: int, first_move: int) -> int:
     """Turns `past`, a copy of `present`, into the game at this seat's next choice. Returns its place in the history."""
-    _rewind(past)
+    rewind(past)
     past.streak = 0
     for move in range(present.history_length):
         past.history[move] = 0
@@ -112,7 +112,7 @@ def _replay_to_next_move(present: Struct, past: Struct, seat: int, first_move: i
             return move
         action: int = np.int64(present.history[move])  # type: ignore[assignment]
         if action < STOP:
-            past.pool[action, past.pool_left[action] - 1] = _next_drawn(present, past)
+            past.pool[action, past.pool_left[action] - 1] = next_drawn(present, past)
         play(past, action)
     return _FINISHED
 
