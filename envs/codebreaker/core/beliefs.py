@@ -144,6 +144,10 @@ def apply_peg(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, 
     if color < setup.colors and board.matching_count:
         source, target = matching_of(lookups, board, sets), sets[MATCHING]
         plane = lookups.planes[0, np.uint64((board.placed - 1) * setup.colors + color)]
+        if len(lookups.everything) == 1:  # with nothing to search for, a step at easy is 3% faster
+            bits = load_wide(source[0].bits) & load_wide(plane[0])
+            board.matching_chunks, board.matching_count = _append(target, chunks, 0, bits), sum_words(popcounts(bits))
+            return
         # Secrets are in order, so only one stretch of chunks can begin with the row's first color.
         first = board.guesses[np.uint64(board.played), 0] * setup.secrets_per_color
         for place in range(np.uint64(_first_place(source, first // WIDE_BITS)), np.uint64(len(source))):
@@ -202,6 +206,21 @@ def _list_words(secrets: np.ndarray, place: int, words: np.ndarray, firsts: np.n
 
 
 @inlined
+def _count_chunk(chunk: Struct, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
+    """Adds a chunk's secrets to byte counters. For a set of one chunk, not listing its words saves 2% at medium."""
+    words = filled_words(load_wide(chunk.bits))
+    while words:
+        bits, first = chunk.bits[np.uint64(lowest_bit(words))], chunk.index * WIDE_BITS + 64 * lowest_bit(words)
+        words &= words - 1
+        while bits:
+            secret = packed[np.uint64(first + lowest_bit(bits))]
+            count_bits_into(slots, secret[0])
+            if with_counts:
+                count_bits_into(counts, secret[1])
+            bits &= bits - np.uint64(1)
+
+
+@inlined
 def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
     """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once.
 
@@ -215,6 +234,9 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: n
         if with_counts:
             counts[bit] = count_bytes[bit] = 0
     place, unsaved = 0, np.uint64(0)
+    if len(secrets) == 1 and sum_words(popcounts(load_wide(secrets[0].bits))) <= _MOST_LISTED:
+        place = 1
+        _count_chunk(secrets[0], packed, slot_bytes, count_bytes, with_counts)
     while place < len(secrets):
         place, listed = _list_words(secrets, place, words, firsts)
         while listed:

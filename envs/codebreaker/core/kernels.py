@@ -188,7 +188,10 @@ def step_games(
     _clear(outcomes.clues, start, stop)
     _clear(outcomes.rewards, start, stop)
     for game in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that no index is checked for being negative
-        _fetch_ahead(known, min(np.int64(game) + _AHEAD, stop - 1))  # type: ignore[arg-type]
+        if len(known.lookups.everything) > 1:
+            _fetch_ahead(known, min(np.int64(game) + _AHEAD, stop - 1))  # type: ignore[arg-type]
+        else:  # the rest stays in the cache, and fetching it too costs 3% at medium
+            prefetch(known.boards, np.int64(game) + 2 * _AHEAD)
         board = known.boards[game]
         if board.live:
             survivors, shaping = board.survivor_count, 0.0
