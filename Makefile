@@ -9,6 +9,7 @@ FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
 INTEROP := $(addprefix interop-,lowest newest firefox libraries language-models)
 TESTED_TORCH := $(shell grep ^torch== constraints.txt)
+WITH_TOOLS := ".[dev,ray]"
 TEST_TOOLS := httpx hypothesis pandas playwright pytest
 CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py tests/envs/davinci/test_aec.py \
 	tests/envs/test_vector.py tests/agents/learned/test_saved.py tests/agents/learned/test_models.py \
@@ -84,7 +85,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(VENV)/bin/pip
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(VENV)/bin/pip
-	$(call install,".[dev,ray]")
+	$(call install,$(WITH_TOOLS))
 	touch $@ $(VENV)/.installed
 
 .venv-lowest/.installed: pyproject.toml | .venv-lowest/bin/pip
