@@ -12,10 +12,10 @@ from cluegym.agents.learned.network import NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile
 from cluegym.training import learner
 from cluegym.training.folder import RunFolder, versions
-from cluegym.training.opponent_pool import OpponentPool
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import as_values
 from cluegym.training.scoring import is_better, measure_of, validation_score
+from cluegym.training.self_play.opponent_pool import OpponentPool
 
 SAVE_EVERY_SECONDS = 30
 """Between evaluations the latest checkpoint is saved this often, which bounds what a crash loses."""

@@ -30,9 +30,9 @@ from cluegym.training.checkpoints import Checkpoints
 from cluegym.training.edits import Edits
 from cluegym.training.folder import RunFolder
 from cluegym.training.memory import check_memory
-from cluegym.training.opponent_pool import OpponentPool
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, load_recipe, recipe_name
+from cluegym.training.self_play.opponent_pool import OpponentPool
 from cluegym.training.tensorboard_log import TensorBoardLog
 from cluegym.training.vec_env import make_vec_env
 
