@@ -43,7 +43,9 @@ class Checkpoints(BaseCallback):
         self.best = PolicyFile.read(folder.best) if folder.best.exists() else None
         self._started = time.monotonic() - (saved.about["seconds"] if saved else 0)
         self._saved_at = time.monotonic()
-        self._origin = {"recipe": as_values(recipe), "seed": recipe.seed, "versions": versions()}
+        self._origin: dict[str, Any] = {"recipe": as_values(recipe), "seed": recipe.seed, "versions": versions()}
+        if recipe.sample:
+            self._origin["sample"] = True
 
     def _on_step(self) -> bool:
         return not self.stop()
@@ -74,7 +76,7 @@ class Checkpoints(BaseCallback):
             self._save_latest()
 
     def _evaluate(self) -> None:
-        agent = NetworkAgent(learner.network_of(self.model), "The learner")
+        agent = NetworkAgent(learner.network_of(self.model), "The learner", self.recipe.sample)
         score = validation_score(self.recipe, agent, self.pool.fixed if self.pool else [])
         self.curve.append([self.learned_steps, score])
         self.logger.record("eval/" + measure_of(self.recipe).field, score)
@@ -91,7 +93,7 @@ class Checkpoints(BaseCallback):
         self.bar.set_postfix_str(f"score {score:.3f}, best {self.best.about['score']:.3f}", refresh=False)
 
     def _add_to_pool(self) -> None:
-        if self.pool:
+        if self.pool and self.recipe.self_play:
             network = learner.network_of(self.model)
             self.pool.add(self.learned_steps, network, network.state_dict())
             self.training_env.batch.set_opponents(self.pool.mixture())  # type: ignore[attr-defined]

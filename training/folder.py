@@ -33,6 +33,7 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
         self.curve, self.results = self.path / "curve.png", self.path / "results.json"
         self.test_results = self.path / "test_results.json"
+        self.exploit_results = self.path / "exploit_results.json"
         self._lock = self.path / ".lock"
 
     def check_free(self) -> None:
@@ -40,7 +41,7 @@ class RunFolder:
             raise InputError(f"{self.path} already holds a run. Continue it with --resume, or choose another --out.")
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Choose a new folder for --out.")
-        results = self.curve, self.results, self.test_results
+        results = self.curve, self.results, self.test_results, self.exploit_results
         for taken in (self.recipe, self.path / SOURCE_FILE, self.best, self.latest, self.tensorboard, *results):
             if taken.exists():
                 raise InputError(

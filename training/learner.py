@@ -12,6 +12,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import ConstantSchedule
+from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from cluegym.agents import load_agent
@@ -24,7 +25,6 @@ from cluegym.envs.machinery import threads
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.envs.system.files import user_path
 from cluegym.training.recipe import Recipe
-from cluegym.training.vec_env import BatchVecEnv
 
 _PPO_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"}
 _OPTIMIZER_PREFIX = "optimizer."
@@ -77,7 +77,7 @@ class Annealing(BaseCallback):
         return True
 
 
-def build_model(recipe: Recipe, env: BatchVecEnv, first_step: int) -> MaskablePPO:
+def build_model(recipe: Recipe, env: VecEnv, first_step: int) -> MaskablePPO:
     """The seed follows the first step too, so that a resumed run does not deal its first games again."""
     device = device_named(recipe.device)
     model = MaskablePPO(
@@ -115,11 +115,14 @@ def network_of(model: MaskablePPO) -> Network:
 
 def start_from(network: Network, source: str) -> None:
     """Copies in the weights of a saved policy. It may be for another variant, as long as they fit."""
-    if source.strip().lower() == "trained":
-        agent = load_agent("trained", network.settings)
+    name = source.strip().lower()
+    exists = os.path.exists(user_path(source))  # noqa: PTH110 - Path.exists raises on a name that is too long
+    # A recipe from the first release can mean only a folder by "trained-v1".
+    if name == "trained" or (name == "trained-v1" and not exists):
+        agent = load_agent(name, network.settings)
         assert isinstance(agent, NetworkAgent)
         saved = PolicyFile.of(agent.network, {})
-    elif os.path.exists(user_path(source)):  # noqa: PTH110 - Path.exists raises on a name that is too long
+    elif exists:
         saved = PolicyFile.read(policy_path(user_path(source)))
     else:
         raise InputError(f"start_from: no run folder or policy file is at {brief(source)}.")

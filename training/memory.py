@@ -14,6 +14,7 @@ from cluegym.agents.learned.network import Network
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.resources import usable_memory
 from cluegym.training.recipe import Recipe
+from cluegym.training.scoring import exploiter_of
 from cluegym.training.vec_env import make_vec_env
 
 MEMORY_SHARE = 0.8
@@ -38,6 +39,7 @@ class Needs(NamedTuple):
     games: int
     weights: int
     activations: int
+    scoring: int
 
     @property
     def total(self) -> int:
@@ -63,6 +65,7 @@ def memory_needs(recipe: Recipe) -> Needs:
         games=recipe.n_envs * _game_bytes(recipe),
         weights=weights * (_WEIGHT_COPIES + _POOL_COPIES * recipe.pool_size * bool(recipe.self_play)),
         activations=max(updated * 3 // 2, played) * per_sample * is_on_cpu,
+        scoring=exploiter.needed_bytes if (exploiter := exploiter_of(recipe)) else 0,
     )
 
 
@@ -71,7 +74,7 @@ def check_memory(recipe: Recipe) -> int:
     needs, memory = memory_needs(recipe), usable_memory()
     if needs.total <= MEMORY_SHARE * memory:
         return needs.total
-    parts = ", ".join(f"{name} {size / 2**30:,.1f}" for name, size in needs._asdict().items())
+    parts = ", ".join(f"{name} {size / 2**30:,.1f}" for name, size in needs._asdict().items() if size)
     advice = ", or use action_mode: peg" if recipe.settings.note().get("action_mode") == "row" else ""
     raise InputError(
         f"A rollout of {recipe.rollout_steps:,} steps with {recipe.settings.action_count:,} actions needs about "

@@ -58,8 +58,9 @@ Number = Annotated[float, BeforeValidator(_number), AfterValidator(float), Field
 Names = Annotated[list[str], BeforeValidator(_names)]
 
 FORMAT = 1
-OPPONENT_KEYS = ("opponents", "self_play", "pool_size")
+OPPONENT_KEYS = ("opponents", "self_play", "pool_size", "every_seat", "sample", "pick_by")
 """Only for a game that takes opponents. In any other, a recipe's `opponents` is empty."""
+_FOLLOWS_EVERY_SEAT: Any = None
 
 
 class Recipe(BaseModel):
@@ -83,7 +84,7 @@ class Recipe(BaseModel):
     width: Count = Field(32, ge=1, le=4096)
     """The size of the hidden layers."""
     start_from: Annotated[str | None, BeforeValidator(_path_as_text)] = None
-    """A run folder, a policy file or `trained`, whose weights the network starts with."""
+    """A run folder, a policy file, `trained` or `trained-v1`, whose weights the network starts with."""
 
     n_envs: Count = Field(512, ge=1, le=2**20)
     """Games played side by side."""
@@ -118,11 +119,17 @@ class Recipe(BaseModel):
     """The share of those seats that a past checkpoint takes instead."""
     pool_size: Count = Field(4, ge=1, le=100)
     """How many of the latest checkpoints the pool holds."""
+    every_seat: bool = False
+    """Whether the learner plays and learns in all the seats. Then `opponents` only score it."""
+    sample: bool = Field(_FOLLOWS_EVERY_SEAT, validate_default=True)
+    """Whether the policy is scored and saved to draw its moves from its probabilities. By default, as `every_seat`."""
+    pick_by: Literal["score", "exploitability"] = Field(_FOLLOWS_EVERY_SEAT, validate_default=True)
+    """What picks the best checkpoint: its `score`, or its `exploitability`, which is the default with `every_seat`."""
 
     checkpoints: Count = Field(20, ge=1, le=10_000)
     """How many times, evenly spaced, the policy is evaluated and saved."""
     eval_games: Count = Field(2000, ge=1, le=1_000_000)
-    """Games in each of those evaluations, against each fixed opponent. No secret is played twice."""
+    """Games in each of those evaluations, against each fixed opponent or the responder. No secret is played twice."""
 
     threads: Count = Field(1, ge=1, le=1024)
     """Threads for torch, and for the env between torch's turns."""
@@ -143,6 +150,17 @@ class Recipe(BaseModel):
         if not names:
             raise ValueError("it should name at least one agent")
         return names
+
+    @field_validator("sample", mode="before")
+    @classmethod
+    def _sampled_in_every_seat(cls, value: Any, info: ValidationInfo) -> Any:
+        return bool(info.data.get("every_seat")) if value is _FOLLOWS_EVERY_SEAT else value
+
+    @field_validator("pick_by", mode="before")
+    @classmethod
+    def _by_exploitability_in_every_seat(cls, value: Any, info: ValidationInfo) -> Any:
+        default = "exploitability" if info.data.get("every_seat") else "score"
+        return default if value is _FOLLOWS_EVERY_SEAT else _lowered(value)
 
     @property
     def env_arguments(self) -> dict[str, Any]:

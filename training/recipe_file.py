@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from cluegym.configs import recipe_files
 from cluegym.envs.catalog import GAMES, env_id, settings_for
 from cluegym.envs.errors import InputError, brief, unknown
+from cluegym.envs.settings import Settings
 from cluegym.envs.system.files import user_path
 from cluegym.training.plain_yaml import normal_key, plain_value, read_yaml
 from cluegym.training.recipe import FORMAT, OPPONENT_KEYS, Recipe
@@ -146,10 +147,26 @@ def _checked(values: dict[str, Any], where: str) -> Recipe:
         misplaced := [key for key in OPPONENT_KEYS if key in values]
     ):
         raise InputError(f"{misplaced[0]} is for games with opponents, and {env_id(recipe.env)} has one player.")
+    _check_seats(recipe, settings)
     if recipe.rollout_steps < 2:
         raise InputError("A rollout needs at least two steps: raise n_envs or n_steps.")
     options = plain_data({key: getattr(settings, key) for key in recipe.env_arguments})
     return recipe.model_copy(update=_with_secrets_on_top({"env": env_id(recipe.env), "options": options}))
+
+
+def _check_seats(recipe: Recipe, settings: Settings) -> None:
+    """Refuses what `every_seat` or `pick_by` would leave without effect."""
+    by_exploitability = recipe.pick_by == "exploitability"
+    if recipe.every_seat and recipe.self_play:
+        raise InputError("With every_seat, no seat is left for a past checkpoint. Set self_play to 0.")
+    if (recipe.every_seat or by_exploitability) and settings.arguments().get("seat") is not None:
+        key = "every_seat" if recipe.every_seat else "pick_by: exploitability"
+        raise InputError(f"With {key}, the policy plays in every seat. Leave out options.seat.")
+    if recipe.every_seat and by_exploitability and len(set(recipe.opponents)) > 1:
+        raise InputError(
+            "With every_seat, opponents only plays in the final table, which takes one agent. Name one, or set "
+            "pick_by to score."
+        )
 
 
 def _unknown_key(key: str, values: dict[str, Any]) -> InputError:

@@ -9,13 +9,21 @@ from cluegym.evaluation import Report, evaluate
 from cluegym.evaluation.entrants import Entrant
 from cluegym.evaluation.judge import Measure, judge_of
 from cluegym.training.recipe import Recipe
+from cluegym.training.self_play.game_parts import Exploiter, exploiter_for
 
 VALIDATION_SEED = "validation"
 """No seed that a user can give, so a reported score is never from the games that picked the checkpoint."""
 
 
+def exploiter_of(recipe: Recipe) -> Exploiter | None:
+    """None unless the recipe picks its checkpoints by exploitability."""
+    return exploiter_for(recipe.settings) if recipe.pick_by == "exploitability" else None
+
+
 def measure_of(recipe: Recipe, opponents: int | None = None) -> Measure:
     """What the learning curve shows. The final report is against the first of the recipe's `opponents` alone."""
+    if exploiter := exploiter_of(recipe):
+        return exploiter.measure
     measure = judge_of(settings_for(recipe.env).game).measure(recipe.opponents[:opponents])
     if recipe.secrets is None:
         return measure
@@ -34,7 +42,9 @@ def _scored_options(recipe: Recipe) -> dict[str, Any]:
 
 
 def validation_score(recipe: Recipe, agent: Agent, opponents: list[Agent]) -> float:
-    """The game's own score, never the shaped reward, and only on secrets that the recipe trains on."""
+    """Exploitability or the game's own score, never the shaped reward, and only on secrets that it trains on."""
+    if exploiter := exploiter_of(recipe):
+        return exploiter.quick_score(agent, recipe.eval_games, VALIDATION_SEED)
     settings = settings_for(recipe.env, _scored_options(recipe)).replace(**agent.encoding)
     entrant = Entrant(agent.name, agent, settings)
     return judge_of(settings.game).quick_score(entrant, opponents, recipe.eval_games, VALIDATION_SEED)
@@ -53,11 +63,17 @@ def held_out_report(recipe: Recipe, agent: Agent) -> Report | None:
     return final_report(recipe.model_copy(update={"secrets": "test"}), agent) if recipe.secrets == "train" else None
 
 
+def exploit_report(recipe: Recipe, agent: Agent) -> Report | None:
+    """The agent's exploitability, if that picked it, on deals that had no part in the picking."""
+    exploiter = exploiter_of(recipe)
+    return exploiter.report(recipe.env, agent, recipe.eval_games) if exploiter else None
+
+
 def curve_marks(recipe: Recipe) -> dict[str, float]:
     """The lines to draw beside a learning curve: the baselines and the best known play, on the curve's own games."""
     settings = settings_for(recipe.env, _scored_options(recipe))
-    judge = judge_of(settings.game)
-    names = {name: name for name in judge.baselines(settings)}
+    judge, exploiter = judge_of(settings.game), exploiter_of(recipe)
+    names = {name: name for name in (exploiter.baselines if exploiter else judge.baselines(settings))}
     for label, name in judge.best_play(settings).items():
         names[label if recipe.secrets is None else name] = name  # on some of the secrets it is not the optimum
     opponents = [load_agent(name, settings) for name in dict.fromkeys(recipe.opponents)]

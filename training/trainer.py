@@ -32,6 +32,8 @@ from cluegym.training.folder import RunFolder
 from cluegym.training.memory import check_memory
 from cluegym.training.recipe import Recipe
 from cluegym.training.recipe_file import RecipeSource, load_recipe, recipe_name
+from cluegym.training.self_play.every_seat_buffer import EverySeatBuffer
+from cluegym.training.self_play.every_seat_env import EverySeatEnv
 from cluegym.training.self_play.opponent_pool import OpponentPool
 from cluegym.training.tensorboard_log import TensorBoardLog
 from cluegym.training.vec_env import make_vec_env
@@ -55,6 +57,8 @@ class Run:
     """The scores of the baselines and the best known play, on the curve's own games."""
     test_report: Report | None = None
     """With `secrets: train`, the same report on the test secrets, which took no part in the run."""
+    exploit_report: Report | None = None
+    """With `pick_by: exploitability`, what `exploit` finds against the best checkpoint."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -62,7 +66,7 @@ class Run:
     def __rich__(self) -> Group:
         lines = [f"The run is in {self.folder}, with its learning curve in curve.png."]
         rivals, result = self.report.opponents, self.report[0]
-        if rivals and not self.recipe.self_play and len(set(self.recipe.opponents)) == 1:
+        if rivals and not (self.recipe.self_play or self.recipe.every_seat) and len(set(self.recipe.opponents)) == 1:
             rate = percent(result.win_rate, result.win_rate_interval)
             lines.insert(0, f"It wins {rate} against {rivals[0]}, whose habits it has learned.")
         if (steps := self.curve[-1][0]) < self.recipe.total_steps:
@@ -72,6 +76,8 @@ class Run:
             parts.insert(0, "On the secrets that it trained on, which also chose its best checkpoint:")
         if self.test_report is not None:
             parts += ["On the test secrets, which it never met:", self.test_report, ""]
+        if self.exploit_report is not None:
+            parts += [self.exploit_report, ""]
         return Group(*(Text(printable(part)) if isinstance(part, str) else part for part in (*parts, *lines)))
 
 
@@ -193,9 +199,12 @@ def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Oppo
         if saved:
             pool.restore(saved.extras, saved.network())
         arguments["opponents"] = pool.mixture()
-    model = learner.build_model(
-        recipe, make_vec_env(recipe.env, recipe.n_envs, **arguments), saved.about["steps"] if saved else 0
-    )
+    first_step = saved.about["steps"] if saved else 0
+    if recipe.every_seat:
+        model = learner.build_model(recipe, env := EverySeatEnv(settings, recipe.n_envs), first_step)
+        model.rollout_buffer = EverySeatBuffer(model, env, recipe.reward_scale)
+    else:
+        model = learner.build_model(recipe, make_vec_env(recipe.env, recipe.n_envs, **arguments), first_step)
     if saved:
         learner.restore(model, saved)
     elif recipe.start_from:
@@ -237,17 +246,21 @@ def deferred_interrupt() -> Iterator[Callable[[], bool]]:
 
 def _conclude(recipe: Recipe, folder: RunFolder) -> Run:
     try:
-        agent = NetworkAgent(PolicyFile.read(folder.best).network(), str(folder.path))
+        agent = NetworkAgent(PolicyFile.read(folder.best).network(), str(folder.path), recipe.sample)
         curve = [(steps, score) for steps, score in PolicyFile.read(folder.latest).about["curve"]]
         report, marks = scoring.final_report(recipe, agent), scoring.curve_marks(recipe)
-        run = Run(folder.path, recipe, curve, report, marks, scoring.held_out_report(recipe, agent))
+        held_out, exploited = scoring.held_out_report(recipe, agent), scoring.exploit_report(recipe, agent)
+        run = Run(folder.path, recipe, curve, report, marks, held_out, exploited)
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"{folder.path} is trained, but not yet scored. Go on with --resume.") from None
     with deferred_interrupt() as interrupted:
         report.save_json(folder.results)
-        if run.test_report is not None:
-            run.test_report.save_json(folder.test_results)
-        plot_curves(recipe.env, {"learner": list(np.array(curve).T)}, marks, scoring.measure_of(recipe), folder.curve)
+        for other, file in (held_out, folder.test_results), (exploited, folder.exploit_results):
+            if other is not None:
+                other.save_json(file)
+        sizes = [f"{name}={report.rules[name]}" for name in recipe.settings.size_fields if report.rules.get(name)]
+        title = ", ".join([recipe.env, *sizes])
+        plot_curves(title, {"learner": list(np.array(curve).T)}, marks, scoring.measure_of(recipe), folder.curve)
     if interrupted():
         raise KeyboardInterrupt(f"The run is finished, and its scores are in {folder.results}.")
     return run

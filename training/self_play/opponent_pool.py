@@ -24,10 +24,9 @@ class OpponentPool:
         """By the step at which each was taken. They sample their moves, so that the learner meets varied play."""
 
     def add(self, steps: int, like: Network, weights: dict[str, Tensor]) -> None:
-        if self._recipe.self_play:
-            network = network_with(weights, kind_of(like), like.settings, like.width).requires_grad_(False)
-            self.past[steps] = NetworkAgent(network, f"checkpoint at step {steps}", sample=True)
-            self.past = dict(sorted(self.past.items())[-self._recipe.pool_size :])
+        network = network_with(weights, kind_of(like), like.settings, like.width).requires_grad_(False)
+        self.past[steps] = NetworkAgent(network, f"checkpoint at step {steps}", sample=True)
+        self.past = dict(sorted(self.past.items())[-self._recipe.pool_size :])
 
     def mixture(self) -> Any:
         share = self._recipe.self_play if self.past else 0.0

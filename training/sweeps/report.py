@@ -112,7 +112,7 @@ class Sweep:
 
 
 def _measure(env: str) -> Measure:
-    """Which way an env's scores rank and how they are printed, whoever the opponents are."""
+    """How an env's scores are printed, whoever the opponents are. Exploitability is printed like a win rate."""
     return judge_of(settings_for(env).game).measure()
 
 
@@ -151,7 +151,8 @@ def _result(trials: list[Trial], outcomes: list[Outcome | None], errors: Mapping
     def across_seeds(scores: list[float]) -> dict[str, Any]:
         interval = mean_interval(np.array(scores))
         if interval and _measure(setting.recipe.env).is_rate:
-            interval = max(interval[0], 0.0), min(interval[1], 1.0)
+            # A responder that loses more than it wins finds an exploitability below zero.
+            interval = max(interval[0], 0.0 if min(scores) >= 0 else -1.0), min(interval[1], 1.0)
         return {"mean": float(np.mean(scores)) if scores else None, "interval": interval}
 
     curves = [dict(outcome.curve) for outcome in finished]
@@ -209,7 +210,8 @@ def _draw_panel(axes: Any, rules: str, measure: Measure, results: list[SettingRe
     edges = [edge for each in best for point in each.curve[len(each.curve) // 2 :] for edge in point["interval"] or ()]
     low, high = axes.get_ylim()
     room = 0.2 * (high - low)
-    axes.set_ylim(max(min([low, *edges]), low - room, 0), min(max([high, *edges]), high + room))
+    floor = 0 if all(point["mean"] >= 0 for each in best for point in each.curve) else -np.inf
+    axes.set_ylim(max(min([low, *edges]), low - room, floor), min(max([high, *edges]), high + room))
     note = "means and 95% intervals across seeds" if edges else "one seed"
     if len(best) < len(results):
         note += f", the best {len(best)} of {len(results)} settings"

@@ -36,7 +36,7 @@ class Outcome:
     @classmethod
     def of(cls, run: Run) -> "Outcome":
         result, measure = run.report[0], measure_of(run.recipe, opponents=1)
-        score = getattr(result, measure.field)
+        score = getattr(result if run.exploit_report is None else run.exploit_report[0], measure.field)
         test_score = None if run.test_report is None else getattr(run.test_report[0], measure.field)
         return cls(run.recipe.total_steps, score, measure.name, result.assists, run.curve, run.marks, test_score)
 
