@@ -23,7 +23,7 @@ def report_tables(report: Report) -> list[Any]:
     if is_tournament:
         columns["rating"] = lambda each: with_margin(each.rating, each.rating_interval, 0)
     against = "tournament" if report.opponents is None else f"against {', '.join(report.opponents)}"
-    parts: list[Any] = [f"{report.env}, {report.rules['players']} players{report.conditions}, {against}"]
+    parts: list[Any] = [f"{_game(report)}{report.conditions}, {against}"]
     parts += ["", results_table(report, columns), ""]
     parts.append(f"Intervals are 95%, over {report[0].deals:,} deals.")
     if is_tournament:
@@ -34,8 +34,14 @@ def report_tables(report: Report) -> list[Any]:
     return parts
 
 
+def _game(report: Report) -> str:
+    """The env, its players and the size of a small game, except what the report's options already say."""
+    names = [name for name in ("numbers", "opening_tiles") if report.rules.get(name) and name not in report.options]
+    size = "".join(f", {name}={report.rules[name]}" for name in names)
+    return f"{report.env}, {report.rules['players']} players{size}"
+
+
 def _exploit_tables(report: Report, result: ExploitResult) -> list[Any]:
-    size = "".join(f", {name}={report.rules[name]}" for name in ("numbers", "opening_tiles") if report.rules.get(name))
     points, by_seat = 100 * result.exploitability, ", ".join(map(percent, result.win_rate_by_seat))
     if result.exact:
         cells = [f"{result.win_rate:.4%}", f"{points:.4f}"]
@@ -52,7 +58,7 @@ def _exploit_tables(report: Report, result: ExploitResult) -> list[Any]:
             f"Intervals are 95%, over {result.games:,} {unit} with {result.rollouts:,} rollouts for a guess.",
         ]
     return [
-        f"{report.env}, {report.rules['players']} players{size}, against {result.target_label}",
+        f"{_game(report)}{report.conditions}, against {result.target_label}",
         "",
         table(["agent", "won", "exploitability"], [[result.label, *cells]]),
         "",

@@ -71,9 +71,11 @@ def draw_curves(
         axes.plot(steps, scores, ".-", color=f"C{number % 10}", label=" " + shortened(name))
         if band:
             axes.fill_between(steps, *band, color=f"C{number % 10}", alpha=0.2, linewidth=0)
-    # The first scores are far off, so the scale fits the later ones and the marks.
+    # The first scores are far off, so the scale fits the later ones, each curve's best and the marks.
     later = [score for _, scores, *_ in curves.values() for score in scores[len(scores) // 5 :]]
-    low, high = min([*later, *marks.values()]), max([*later, *marks.values()])
+    best = [(min if measure.lower_is_better else max)(scores) for _, scores, *_ in curves.values() if len(scores)]
+    shown = [*later, *best, *marks.values()]
+    low, high = min(shown), max(shown)
     margin = 0.15 * (high - low) or 0.05
     axes.set_ylim(low - margin, high + margin)
     text_height = -np.inf

@@ -207,9 +207,10 @@ def test_a_local_sweep_survives_kill_and_ctrl_c_without_repeating_a_trial(tmp_pa
         process.kill()
     wait_for(lambda: all(map(has_ended, family)))
     before, curve = stamps(short), PolicyFile.read(long / LATEST).about["curve"]
+    stopped_at = steps_of(long)  # past the curve's end, if the worker saved as it was ended
 
     with started(tmp_path, *command, "--resume") as process:
-        wait_for(lambda: steps_of(long) > curve[-1][0] or process.poll() is not None)
+        wait_for(lambda: steps_of(long) > stopped_at or process.poll() is not None)
         os.killpg(process.pid, signal.SIGINT)
         output, notes = process.communicate(timeout=PATIENCE_SECONDS)
     assert (process.returncode, output) == (130, "")
