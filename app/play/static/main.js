@@ -10,6 +10,7 @@ import { show } from "./show.js";
 
 let offer;
 let screen;
+let visits = 0; // a reply to an earlier visit must not replace the screen of a later one
 
 function screenFor(name, params) {
   if (name === "game") return new LiveGame(params.get("key"));
@@ -22,15 +23,16 @@ async function route() {
   const [name, query] = location.hash.slice(1).split("?");
   screen?.leave();
   say("");
-  let opened;
+  const visit = ++visits;
   try {
     offer ??= await request("offer");
+    if (visit !== visits) return;
     document.getElementById("records-link").hidden = !offer.records;
-    opened = screen = screenFor(name, new URLSearchParams(query));
+    screen = screenFor(name, new URLSearchParams(query));
     scrollTo(0, 0);
-    await opened.open();
+    await screen.open();
   } catch (error) {
-    if (opened?.hasLeft) return;
+    if (visit !== visits) return;
     const home = h("a.button.primary", { href: "#" }, "Back to the start");
     show([h("section.card.dead-end", {}, h("h1", {}, "That cannot be shown"), h("p", {}, error.message), home)]);
   }

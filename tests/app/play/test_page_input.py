@@ -162,6 +162,22 @@ def test_each_game_keeps_its_own_draft(open_page, site):
         assert draft(page) == pegs
 
 
+def test_a_slow_first_load_never_replaces_the_game_opened_since(open_page, site):
+    page, held = open_page(), []
+    expect(page.locator(".lobby")).to_be_visible()
+    page.route("**/offer", lambda route: route.continue_() if held else held.append(route))
+    page.reload()
+    while not held:
+        page.wait_for_timeout(20)
+    page.goto(f"{site.address}#{new_game(site, 'easy', [None])[1]}")
+    expect(page.locator(".game")).to_be_visible()
+    with page.expect_event("requestfinished"):
+        held[0].continue_()
+    page.wait_for_timeout(200)  # nothing marks that the late reply changed nothing
+    keys(page, "1")
+    assert draft(page) == "Re _ _"
+
+
 def test_a_save_or_a_gif_that_fails_says_so(open_page, site):
     live, fragment = new_game(site, "davinci-2", ["greedy", "greedy"])
     play_until(live, lambda live: False)
