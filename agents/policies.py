@@ -68,7 +68,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         logits, values = self.network(obs.float())
         logs = masked(logits, action_masks).log_softmax(1)
-        actions = likeliest(logs) if deterministic else sampled(logs.exp(), torch.rand(len(logs), device=logs.device))
+        actions = likeliest(logs) if deterministic else sampled(logs.softmax(1), torch.rand_like(values))
         return actions, values[:, None], logs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
@@ -101,6 +101,12 @@ class DavinciPolicy(NetworkPolicy):
     """Weights shared across guesses and opponents, for the belief observation."""
 
     game = "davinci"
+
+
+class DeepPolicy(NetworkPolicy):
+    """The deeper network for Code Breaker's history observation."""
+
+    kind = "deep"
 
 
 class PlainPolicy(NetworkPolicy):

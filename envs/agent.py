@@ -1,11 +1,12 @@
 """The agent protocol. It is batched, since one network call costs as much as a thousand engine steps."""
 
+import copy
 import itertools
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -68,6 +69,14 @@ class View(ABC):
         else:
             stream = world_stream(whole_number("seed", seed, 0))
         return state_class(self.settings.game).worlds_of(self, game, count, stream)
+
+    def enriched(self) -> Self:
+        """The same games with the settings' `richer_observation`, for a view that has "belief"."""
+        view = copy.copy(self)
+        view.settings = self.settings.enriched
+        for cached in "observations", "_observations":
+            vars(view).pop(cached, None)
+        return view
 
     @cached_property
     def _world_calls(self) -> Counter[int]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 import numpy as np
@@ -25,6 +26,8 @@ class Settings(ABC):
     """The rules that leave the spaces as they are, so that one agent plays them at any value."""
     encoding_fields: ClassVar[tuple[str, ...]] = ("observation", "mask")
     """The fields that say how an agent sees it and moves in it. A saved policy brings its own."""
+    richer_observation: ClassVar[str | None] = None
+    """The value of `observation` that adds parts after those of "belief", if the game has one."""
 
     observation: Literal["belief", "history"] = "belief"
     mask: Literal["legal", "consistent"] = "legal"
@@ -65,6 +68,10 @@ class Settings(ABC):
 
     def replace(self, **changes: Any) -> Self:
         return self.from_arguments(self.arguments() | changes) if changes else self
+
+    @cached_property
+    def enriched(self) -> Self:
+        return self.replace(observation=self.richer_observation)
 
     def arguments(self, names: tuple[str, ...] | None = None) -> dict[str, Any]:
         """The named fields, or all of them, as env arguments."""

@@ -16,10 +16,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from cluegym.agents import load_agent
-from cluegym.agents.learned.kinds import kind_of
 from cluegym.agents.learned.network import Network, NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile, policy_path
-from cluegym.agents.policies import NetworkPolicy, PlainPolicy
+from cluegym.agents.policies import DeepPolicy, NetworkPolicy, PlainPolicy
 from cluegym.envs.errors import InputError, brief
 from cluegym.envs.machinery import threads
 from cluegym.envs.machinery.streams import hashed_seed
@@ -27,6 +26,7 @@ from cluegym.envs.system.files import user_path
 from cluegym.training.recipe import Recipe
 
 _PPO_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"}
+_POLICIES = {policy.kind: policy for policy in (NetworkPolicy, DeepPolicy, PlainPolicy)}
 _OPTIMIZER_PREFIX = "optimizer."
 
 
@@ -70,7 +70,7 @@ class Annealing(BaseCallback):
     def _on_rollout_start(self) -> None:
         share = 1 - self.model.num_timesteps / self.recipe.total_steps if self.recipe.anneal else 1.0
         self.model.lr_schedule = ConstantSchedule(self.recipe.learning_rate * share)
-        self.model.ent_coef = self.recipe.ent_coef * share
+        self.model.ent_coef = self.recipe.ent_coef * share + self.recipe.final_ent_coef * (1 - share)
         self.logger.record("train/ent_coef", self.model.ent_coef)
 
     def _on_step(self) -> bool:
@@ -81,7 +81,7 @@ def build_model(recipe: Recipe, env: VecEnv, first_step: int) -> MaskablePPO:
     """The seed follows the first step too, so that a resumed run does not deal its first games again."""
     device = device_named(recipe.device)
     model = MaskablePPO(
-        PlainPolicy if recipe.network == "mlp" else NetworkPolicy,
+        _POLICIES[recipe.network],
         env,
         learning_rate=recipe.learning_rate,
         rollout_buffer_class=LeanRolloutBuffer,
@@ -130,7 +130,7 @@ def start_from(network: Network, source: str) -> None:
     if shapes[0] != shapes[1]:
         raise InputError(
             f"start_from: the weights of {source} (network {saved.kind}, width {saved.width}, {saved.settings.note()}) "
-            f"do not fit this recipe (network {kind_of(network)}, width {network.width}, {network.settings.note()})."
+            f"do not fit this recipe (network {network.kind}, width {network.width}, {network.settings.note()})."
         )
     network.load_state_dict(saved.weights)
 

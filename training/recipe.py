@@ -79,8 +79,8 @@ class Recipe(BaseModel):
     seed: Count = Field(0, ge=0)
     """A seed gives the same policy on the same kind of CPU with the same `threads`."""
 
-    network: Annotated[Literal["shared", "mlp"], BeforeValidator(_lowered)] = "shared"
-    """`shared` is the game's own network. `mlp` is a plain one, which fits any encoding."""
+    network: Annotated[Literal["shared", "deep", "mlp"], BeforeValidator(_lowered)] = "shared"
+    """`shared` is the game's own network, and `deep` a stronger one for Code Breaker's history. `mlp` fits all."""
     width: Count = Field(32, ge=1, le=4096)
     """The size of the hidden layers."""
     start_from: Annotated[str | None, BeforeValidator(_path_as_text)] = None
@@ -99,7 +99,9 @@ class Recipe(BaseModel):
     ent_coef: Number = Field(0.05, ge=0)
     """The entropy bonus at the start."""
     anneal: bool = True
-    """Whether the step size and the entropy bonus fall linearly to zero."""
+    """Whether the step size falls linearly to zero, and the entropy bonus to `final_ent_coef`."""
+    final_ent_coef: Number = Field(0.0, ge=0)
+    """The entropy bonus at the end. Above zero, it keeps a strategy mixed."""
     gamma: Number = Field(0.95, gt=0, le=1)
     """The discount for each step."""
     gae_lambda: Number = Field(0.8, ge=0, le=1)

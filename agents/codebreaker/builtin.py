@@ -29,11 +29,20 @@ def _trained(settings: CodeBreakerSettings) -> Agent:
 
 def _shared_network(settings: CodeBreakerSettings) -> type:
     from cluegym.agents.codebreaker.networks.belief import BeliefNetwork
+    from cluegym.agents.codebreaker.networks.clues import ClueNetwork
     from cluegym.agents.codebreaker.networks.history import HistoryNetwork
 
     if settings.action_mode != "peg":
         raise InputError("The shared network places pegs. For action_mode='row' use network: mlp, or 'MlpPolicy'.")
-    return BeliefNetwork if settings.observation == "belief" else HistoryNetwork
+    return {"belief": BeliefNetwork, "history": HistoryNetwork, "clues": ClueNetwork}[settings.observation]
+
+
+def _deep_network(settings: CodeBreakerSettings) -> type:
+    from cluegym.agents.codebreaker.networks.deep_history import DeepHistoryNetwork
+
+    if (settings.observation, settings.action_mode) != ("history", "peg"):
+        raise InputError("The deep network places pegs from observation='history'. Otherwise use network: shared.")
+    return DeepHistoryNetwork
 
 
 AGENTS = GameAgents(
@@ -47,5 +56,6 @@ AGENTS = GameAgents(
         "best": best_agent,
     },
     shared_network=_shared_network,
+    deep_network=_deep_network,
     solver="cluegym.agents.codebreaker.solve",
 )

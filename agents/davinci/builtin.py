@@ -23,12 +23,13 @@ def _trained(settings: DavinciSettings) -> Agent:
 
 def _shared_network(settings: DavinciSettings) -> type:
     from cluegym.agents.davinci.networks.guess import GuessNetwork
+    from cluegym.agents.davinci.networks.reading import ReadingNetwork
 
-    if settings.observation != "belief":
+    if settings.observation == "history":
         raise InputError(
             "The shared network reads beliefs. For observation='history' use network: mlp, or 'MlpPolicy'."
         )
-    return GuessNetwork
+    return GuessNetwork if settings.observation == "belief" else ReadingNetwork
 
 
 AGENTS = GameAgents(

@@ -4,20 +4,22 @@ import torch
 
 from cluegym.agents.game_agents import agents_of
 from cluegym.agents.learned.network import Network, PlainNetwork
-from cluegym.envs.errors import unknown
+from cluegym.envs.errors import InputError, unknown
 from cluegym.envs.settings import Settings
 
-KINDS = ("shared", "mlp")
+KINDS = ("shared", "deep", "mlp")
 
 
 def network_class(kind: str, settings: Settings) -> type[Network]:
     if kind not in KINDS:
         raise unknown("network", kind, KINDS)
-    return PlainNetwork if kind == "mlp" else agents_of(settings.game).shared_network(settings)
-
-
-def kind_of(network: Network) -> str:
-    return "mlp" if isinstance(network, PlainNetwork) else "shared"
+    if kind == "mlp":
+        return PlainNetwork
+    agents = agents_of(settings.game)
+    find = agents.shared_network if kind == "shared" else agents.deep_network
+    if find is None:
+        raise InputError("This game has no deep network. Use network: shared.")
+    return find(settings)
 
 
 def network_with(weights: dict[str, torch.Tensor], kind: str, settings: Settings, width: int) -> Network:

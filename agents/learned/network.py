@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -28,6 +28,9 @@ class WeightsDoNotFit(InputError):
 
 class Network(nn.Module):
     """Maps observations (games, size) to logits (games, actions) and values (games,)."""
+
+    kind: ClassVar[str] = "shared"
+    """Its name in recipes and policy files."""
 
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__()
@@ -72,6 +75,8 @@ class Dense(nn.Linear):
 
 class PlainNetwork(Network):
     """Two hidden layers for the logits and two for the value. It fits any encoding and shares nothing."""
+
+    kind = "mlp"
 
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)
@@ -161,6 +166,8 @@ class LearnedAgent(Agent):
 
     def _checked_logits(self, view: View) -> Tensor:
         self.check(view.settings)
+        if (view.settings.observation, self.settings.observation) == ("belief", self.settings.richer_observation):
+            view = view.enriched()
         given = view.settings.arguments(view.settings.encoding_fields)
         if given != self.encoding:
             raise InputError(f"{self.name} was trained with {dict(self.encoding)}, but this env has {given}.")

@@ -10,7 +10,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
-from cluegym.agents.learned.kinds import kind_of, network_with
+from cluegym.agents.learned.kinds import network_with
 from cluegym.agents.learned.network import Network, WeightsDoNotFit
 from cluegym.envs.catalog import settings_from_note
 from cluegym.envs.errors import InputError
@@ -40,7 +40,7 @@ class PolicyFile:
     @classmethod
     def of(cls, network: Network, about: dict[str, Any]) -> Self:
         weights = {name: weight.detach().cpu().clone() for name, weight in network.state_dict().items()}
-        return cls(network.settings, kind_of(network), network.width, weights, about)
+        return cls(network.settings, network.kind, network.width, weights, about)
 
     def network(self, settings: Settings | None = None) -> Network:
         """The network, for its own settings or for others that the same weights fit."""

@@ -14,7 +14,7 @@ from cluegym.envs.codebreaker.core.shaping import SHAPINGS
 from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.rules import plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
-from cluegym.envs.codebreaker.view import CodeBreakerView, thread_grain
+from cluegym.envs.codebreaker.view import CodeBreakerView, complete, thread_grain
 from cluegym.envs.display.rendering import draw_position
 from cluegym.envs.episodes import EpisodeIds
 from cluegym.envs.errors import InputError
@@ -32,7 +32,7 @@ class CodeBreakerBatch(Batch):
 
     def __init__(self, settings: CodeBreakerSettings, size: int) -> None:
         lookups = lookups_of(settings.rules)
-        summary_size = settings.layout.slices["secrets"].stop if settings.observation == "belief" else 0
+        summary_size = settings.layout.slices["secrets"].stop if settings.observation != "history" else 0
         super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes + 4 * summary_size)
         sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
         summaries = np.zeros((self.size, summary_size), np.float32)
@@ -129,6 +129,7 @@ class CodeBreakerBatch(Batch):
         flags, clues, rewards, secrets = outcomes = self.new_outcomes()
         outputs = observations.ravel(), masks.ravel(), outcomes
         run_split(STEP.call, self.size, self._grain, self.known, self.hidden, self.pool, actions, *outputs)
+        complete(self.settings, self.known, self.all_games, observations)
         row_played, ended, forfeited = flags[kernels.ROW_PLAYED], flags[kernels.ENDED], flags[kernels.FORFEITED]
         infos = {
             "exact": (clues[0], row_played),

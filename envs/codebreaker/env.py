@@ -10,6 +10,7 @@ from cluegym.envs.batch import refusal, reset_needed
 from cluegym.envs.codebreaker.batch import STEP, CodeBreakerBatch
 from cluegym.envs.codebreaker.core.kernels import FINAL_SCORE, SHAPED
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.codebreaker.view import complete
 from cluegym.envs.single import SingleEnv
 from cluegym.envs.vector import BatchEnv
 
@@ -33,12 +34,13 @@ class CodeBreakerEnv(SingleEnv):
     """
 
     batch: CodeBreakerBatch
+    settings: CodeBreakerSettings
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
         settings = CodeBreakerSettings.from_arguments(arguments, ("render_mode",))
         super().__init__(CodeBreakerBatch(settings, 1), render_mode)
         self._observation_size, self._action_count = settings.layout.size, settings.action_count
-        self._forfeits = settings.on_illegal == "forfeit"
+        self._forfeits, self._shows_clues = settings.on_illegal == "forfeit", settings.observation == "clues"
         self._actions, self._outcomes = np.zeros(1, np.int64), self.batch.new_outcomes()
         self._is_live = False
 
@@ -46,6 +48,8 @@ class CodeBreakerEnv(SingleEnv):
         batch = self.batch
         observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
         STEP.call(batch.known, batch.hidden, batch.pool, self._actions, observation, mask, self._outcomes, 0, 1)
+        if self._shows_clues:
+            complete(self.settings, batch.known, self._games, observation[None])
         return observation, mask
 
     def reset(

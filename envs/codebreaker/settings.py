@@ -21,7 +21,9 @@ class CodeBreakerSettings(Settings):
     game = "codebreaker"
     rule_fields = ("pegs", "colors", "rows", "max_repeats")
     encoding_fields = ("action_mode", "observation", "mask")
+    richer_observation = "clues"
 
+    observation: Literal["belief", "history", "clues"] = "belief"  # type: ignore[assignment]
     pegs: int = 4
     colors: int = 6
     rows: int = 10

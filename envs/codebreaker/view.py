@@ -8,6 +8,7 @@ from cluegym.envs.agent import View
 from cluegym.envs.batch import read_only
 from cluegym.envs.codebreaker.core import kernels
 from cluegym.envs.codebreaker.core.arrays import Known
+from cluegym.envs.codebreaker.core.clue_odds import add_clue_odds
 from cluegym.envs.codebreaker.display.past import past_text
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.episodes import EpisodeIds
@@ -18,6 +19,12 @@ from cluegym.envs.machinery.threads import run_split
 def thread_grain(settings: CodeBreakerSettings) -> int:
     """The fewest games that are worth a thread: a step's cost grows with the secrets."""
     return max(64, 2_000_000 // (1000 + settings.rules.secret_count // 10))
+
+
+def complete(settings: CodeBreakerSettings, known: Known, games: np.ndarray, observations: np.ndarray) -> None:
+    """Adds the clue odds if the observation has them. A kernel of their own keeps them out of every other step."""
+    if settings.observation == "clues":
+        run_split(add_clue_odds, len(games), thread_grain(settings) // 8, known, games, observations)
 
 
 class CodeBreakerView(View):
@@ -41,6 +48,8 @@ class CodeBreakerView(View):
     def _show(self, observation_size: int, mask_size: int) -> tuple[np.ndarray, np.ndarray]:
         outputs = np.empty((len(self), observation_size), np.float32), np.empty((len(self), mask_size), np.int8)
         run_split(kernels.show_games, len(self), thread_grain(self.settings), self._known, self._games, *outputs)
+        if observation_size:
+            complete(self.settings, self._known, self._games, outputs[0])
         return outputs
 
     @cached_property

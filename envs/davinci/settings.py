@@ -30,7 +30,9 @@ class DavinciSettings(Settings):
     size_fields: ClassVar[tuple[str, ...]] = ("numbers", "opening_tiles")
     """The fields that make a small game. One agent plays every size, since the spaces do not change with it.
     A small game's own `rule_fields` include them, so its size is stored and shown wherever its rules are."""
+    richer_observation = "reading"
 
+    observation: Literal["belief", "history", "reading"] = "belief"  # type: ignore[assignment]
     players: int = 2
     dashes: bool = False
     match: bool = False

@@ -8,6 +8,7 @@ from cluegym.envs.agent import View
 from cluegym.envs.batch import read_only
 from cluegym.envs.davinci.core.kernels import show_games
 from cluegym.envs.davinci.core.past import EVENT, NOTHING
+from cluegym.envs.davinci.core.tells import add_tells
 from cluegym.envs.davinci.display.past import past_text
 from cluegym.envs.davinci.rules import MAX_ROW, OVER, VALUES
 from cluegym.envs.davinci.settings import DavinciSettings
@@ -38,6 +39,8 @@ def observe(
         observations = empty_observations(count, settings.layout.size)
         arguments = settings.setup, states, seats, offers_first_move, observations, masks, _NO_BELIEFS
         run_split(show_games, count, thread_grain(settings), *arguments)
+    if settings.observation == "reading":
+        run_split(add_tells, count, thread_grain(settings), settings.setup, states, seats, observations)
     return observations, masks
 
 

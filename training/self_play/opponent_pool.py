@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from cluegym.agents import load_agent
-from cluegym.agents.learned.kinds import kind_of, network_with
+from cluegym.agents.learned.kinds import network_with
 from cluegym.agents.learned.network import Network, NetworkAgent
 from cluegym.envs.catalog import GAMES
 from cluegym.envs.settings import Settings
@@ -24,7 +24,7 @@ class OpponentPool:
         """By the step at which each was taken. They sample their moves, so that the learner meets varied play."""
 
     def add(self, steps: int, like: Network, weights: dict[str, Tensor]) -> None:
-        network = network_with(weights, kind_of(like), like.settings, like.width).requires_grad_(False)
+        network = network_with(weights, like.kind, like.settings, like.width).requires_grad_(False)
         self.past[steps] = NetworkAgent(network, f"checkpoint at step {steps}", sample=True)
         self.past = dict(sorted(self.past.items())[-self._recipe.pool_size :])
 

@@ -18,7 +18,8 @@ class BeliefNetwork(Network):
     def __init__(self, settings: CodeBreakerSettings, width: int) -> None:
         super().__init__(settings, width)
         self.listed = ListedSecrets(settings, _LISTED_FEATURES)
-        color_features, game_features = (len(each) for each in self._features(torch.zeros(1, settings.layout.size)))
+        sample = self._features(self.columns(torch.zeros(1, settings.layout.size)))
+        color_features, game_features = (len(each) for each in sample)
         self.color_in = Dense(color_features, width, bias=False, gain=2)
         self.game_in = Dense(game_features, width)
         self.context = Dense(width + game_features, 2 * width)
@@ -28,9 +29,8 @@ class BeliefNetwork(Network):
         self.summary = Dense(3 * width, width)
         self.blank_and_value = Dense(width, 2, gain=0.1)
 
-    def _features(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def _features(self, part: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         """Shapes (features, colors, games) and (features, games)."""
-        part = self.columns(observations)
         odds, given, slot, color_odds = part["odds"], part["odds_given_row"], part["slot"], part["color_odds"]
         row = part["row"][:, :-1]
         filled = part["row"].sum(1)
@@ -69,7 +69,7 @@ class BeliefNetwork(Network):
         return torch.cat([by_color, self.listed(part)]), by_game
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        by_color, by_game = self._features(observations)
+        by_color, by_game = self._features(self.columns(observations))
         first = (self.color_in(by_color) + self.game_in(by_game)[:, None]).relu_()
         context = self.context(torch.cat([first.mean(1), by_game])).relu()
         second = (self.color_mix(first) + self.context_mix(context)[:, None]).relu_()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from cluegym.agents.davinci.networks.lines import Lines, columns
 from cluegym.envs.davinci.rules import DASH, GUESS, GUESS_OR_STOP, MAX_ROW, OPENING_PLACE, PLACE, VALUES
 
 
@@ -38,7 +39,7 @@ class Features:
         self._white = part["colors"][..., 1].contiguous()
         self._present = part["colors"][..., 0] + self._white
         self._hidden = self._present - part["face_up"]
-        self._own_values = part["values"][:, 0] @ self._values
+        self._own_values = part["values"][:, 0].contiguous() @ self._values
         self._hand_value = part["hand_value"] @ self._values
 
         self.own = self._own_tiles()
@@ -48,14 +49,15 @@ class Features:
         self.by_color, self.by_game = self._colors(), self._game()
 
     def _by_tile_name(self, game: Tensor, color: Tensor, values: Tensor) -> Tensor:
-        """Sums lines of 13 values by game and color: shape (games * 2, 13)."""
-        return values.new_zeros(self._games * 2, VALUES).index_add_(0, 2 * game + color, values)
+        """Sums lines of 13 values by game and color: shape (13, games * 2)."""
+        return values.new_zeros(VALUES, self._games * 2).scatter_add_(1, (2 * game + color).expand_as(values), values)
 
     def _own_tiles(self) -> Tiles:
         """Chiefly which values each own hidden tile could have, in the eyes of someone who sees only the table."""
         part = self._part
         game, row, spot = part["face_up"].nonzero(as_tuple=True)
-        shown = self._by_tile_name(game, self._white[game, row, spot].long(), part["values"][game, row, spot])
+        values = Lines(part["values"], game, row, spot)(part["values"])
+        shown = self._by_tile_name(game, self._white[game, row, spot].long(), values)
 
         ranks = 2 * self._own_values + self._white[:, 0]
         bounds = (part["face_up"][:, 0] > 0) & (self._own_values < DASH)
@@ -63,44 +65,49 @@ class Features:
         highest = torch.where(bounds, ranks, 2 * DASH).flip(1).cummin(1).values.flip(1)
         game, spot = self._hidden[:, 0].nonzero(as_tuple=True)
         white, low, high = self._white[game, 0, spot], lowest[game, spot], highest[game, spot]
-        color, value, actual = white.long(), self._own_values[game, spot], part["values"][game, 0, spot]
-        named, candidate_ranks = part["named"][game, 0, spot], 2 * self._values + white[:, None]
-        fits = (candidate_ranks > low[:, None]) & (candidate_ranks < high[:, None])
-        candidates = fits * (1 - part["wrong"][game, 0, spot]) * (1 - shown[2 * game + color])
+        color, value, lines = white.long(), self._own_values[game, spot], Lines(part["values"], game, 0 * game, spot)
+        actual, named, wrong = (lines(part[name]) for name in ("values", "named", "wrong"))
+        candidate_ranks = 2 * self._values[:, None] + white
+        fits = (candidate_ranks - low).clamp(0, 1) * (high - candidate_ranks).clamp(0, 1)
+        candidates = fits * (1 - wrong) * (1 - columns(shown, 2 * game + color))
         unnamed = candidates * (1 - named)
-        cover = unnamed.sum(1).clamp(min=1)
+        cover = unnamed.sum(0).clamp(min=1)
 
-        hand = (part["hand_color"][:, :, None] * part["hand_value"][:, None]).flatten(0, 1)
+        hand = (part["hand_color"] * part["hand_value"].T.contiguous()[:, :, None]).flatten(1)
         self._held = self._by_tile_name(game, color, actual) + hand
-        self._cover = self._by_tile_name(game, color, unnamed / cover[:, None])
+        self._cover = self._by_tile_name(game, color, unnamed / cover)
         self._already_named = self._by_tile_name(game, color, actual * named)
 
         hand_rank, has_hand = (2 * self._hand_value + part["hand_color"][:, 1])[game], part["hand_value"].sum(1)[game]
         narrowed = has_hand * ((hand_rank > low) & (hand_rank < high))
-        same_side = (candidate_ranks > hand_rank[:, None]) == (2 * value + white > hand_rank)[:, None]
-        cover_if_shown = torch.where(narrowed > 0, (unnamed * same_side).sum(1).clamp(min=1), cover)
+        same_side = (candidate_ranks > hand_rank) == (2 * value + white > hand_rank)
+        cover_if_shown = torch.where(narrowed > 0, (unnamed * same_side).sum(0).clamp(min=1), cover)
         place = (self._hidden[:, 0].cumsum(1)[game, spot] - 0.5) / self._hidden[:, 0].sum(1)[game]
         features = [
-            *(1 / cover, cover / 6, candidates.sum(1) / 6, (actual * named).sum(1), (value == DASH).float()),
+            *(1 / cover, cover / 6, candidates.sum(0) / 6, (actual * named).sum(0), (value == DASH).float()),
             *((value - 5.5).abs() / 3, (place - (2 * value + white - low) / (high - low)).abs() * 3),
-            *(narrowed, 1 / cover_if_shown, part["wrong"][game, 0, spot].sum(1) / 2),
+            *(narrowed, 1 / cover_if_shown, wrong.sum(0) / 2),
         ]
         return Tiles(game, color, spot, torch.stack(features))
+
+    def _likely_values(self, lines: Lines) -> Tensor:
+        """The odds that the features go by, for each of the opponents' hidden tiles."""
+        return lines(self._part["belief_if_honest"])
 
     def _their_tiles(self) -> Tiles:
         part, hidden = self._part, self._hidden[:, 1:]
         game, target, position = hidden.nonzero(as_tuple=True)
         color = self._white[game, target + 1, position].long()
-        honest, belief = part["belief_if_honest"][game, target, position], part["belief"][game, target, position]
+        self._lines = lines = Lines(part["belief"], game, target, position)
+        self._honest = honest = self._likely_values(lines)
+        self._belief, self._named = lines(part["belief"]), lines(part["named"][:, 1:])
         self._anywhere = self._by_tile_name(game, color, honest)
-        self._honest, self._belief = honest.T.contiguous(), belief.T.contiguous()
-        self._named = part["named"][game, target + 1, position].T
         self._tile_best = self._honest.amax(0)
         self._game_best = honest.new_zeros(self._games).scatter_reduce_(0, game, self._tile_best, "amax")
 
         edge = torch.zeros_like(hidden[..., :1])
         padded, left = torch.cat([edge, hidden, edge], 2), hidden.sum(2)[game, target]
-        mean = honest @ self._values
+        mean = self._values @ honest
         features = [
             *(2 * self._tile_best, self._belief.amax(0), 2 * self._honest.square().sum(0)),
             *(
@@ -109,8 +116,8 @@ class Features:
                 4 * (self._tile_best - self._game_best[game]),
             ),
             *(padded[game, target, position], padded[game, target, position + 2], left / 3, 1 / left),
-            *((mean - 5.5).abs() / 3, (honest @ self._values.square() - mean.square()).relu().sqrt() / 2),
-            *(self._honest[DASH], self._named.sum(0) / 2, part["wrong"][game, target + 1, position].sum(1) / 2),
+            *((mean - 5.5).abs() / 3, (self._values.square() @ honest - mean.square()).relu().sqrt() / 2),
+            *(self._honest[DASH], self._named.sum(0) / 2, lines(part["wrong"][:, 1:]).sum(0) / 2),
             *(
                 part["entered"][game, target + 1, position].sign(),
                 (target == 0).float(),
@@ -125,7 +132,7 @@ class Features:
         tiles = (phase[:, GUESS] + phase[:, GUESS_OR_STOP])[self.theirs.game].nonzero()[:, 0]
         game = self.theirs.game[tiles]
         name = 2 * game + self.theirs.color[tiles]
-        honest, belief, best = self._honest[:, tiles], self._belief[:, tiles], self._game_best[game]
+        honest, belief, best = columns(self._honest, tiles), columns(self._belief, tiles), self._game_best[game]
         below = honest.cumsum(0) - honest / 2
         features = [
             *(
@@ -135,9 +142,9 @@ class Features:
                 honest / (best + 1e-6),
                 4 * (honest - self._tile_best[tiles]).clamp(min=-0.25),
             ),
-            *((honest > best - 1e-3).float(), self._named[:, tiles], 4 * below * (1 - below)),
-            *(self._held[name].T, self._already_named[name].T, 3 * self._cover[name].T, self._anywhere[name].T),
-            *(self._held[name ^ 1].T, ((self._values - 5.5).abs() / 4)[:, None].expand_as(honest)),
+            *((honest > best - 1e-3).float(), columns(self._named, tiles), 4 * below * (1 - below)),
+            *(columns(each, name) for each in (self._held, self._already_named, 3 * self._cover, self._anywhere)),
+            *(columns(self._held, name ^ 1), ((self._values - 5.5).abs() / 4)[:, None].expand_as(honest)),
         ]
         return tiles, torch.stack(features)
 
@@ -158,7 +165,7 @@ class Features:
         """Shape (features, games * 2)."""
         part = self._part
         opening, white = part["opening_colors"], torch.arange(2.0, device=self._values.device)
-        numbers = self._held.view(-1, 2, VALUES).sum(2), self._anywhere.view(-1, 2, VALUES).sum(2)
+        numbers = self._held.sum(0).view(-1, 2), self._anywhere.sum(0).view(-1, 2)
         features = [
             2 * part["pool"],
             part["pool"].sign(),

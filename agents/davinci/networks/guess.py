@@ -17,7 +17,7 @@ class GuessNetwork(Network):
 
     def __init__(self, settings: Settings, width: int) -> None:
         super().__init__(settings, width)
-        sample = Features(settings.layout.unpack(torch.zeros(1, settings.layout.size)))
+        sample = self._sample_features()
         narrow = max(1, width // 2)
         self.own_in = Dense(len(sample.own.features), narrow)
         self.theirs_in = Dense(len(sample.theirs.features), narrow)
@@ -37,8 +37,14 @@ class GuessNetwork(Network):
         self.guess_out = Dense(narrow, 1, bias=False, gain=0.02)
         self.guess_direct = Dense(len(sample.guesses), 1, bias=False, gain=0.02)
 
+    def _sample_features(self) -> Features:
+        return Features(self.settings.layout.unpack(torch.zeros(1, self.settings.layout.size)))
+
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        features, games = Features(self.settings.layout.unpack(observations)), len(observations)
+        return self._decide(Features(self.settings.layout.unpack(observations)))
+
+    def _decide(self, features: Features) -> tuple[Tensor, Tensor]:
+        games = features.by_game.shape[1]
 
         def sum_by_color(tiles: Tiles, encoded: Tensor) -> Tensor:
             return (

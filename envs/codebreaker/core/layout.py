@@ -1,6 +1,6 @@
-"""The parts of the two observations."""
+"""The parts of the observations."""
 
-from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.codebreaker.rules import Rules, clue_count
 from cluegym.envs.parts import Layout, Part, places_type
 
 LISTED_SECRETS = 32
@@ -29,7 +29,12 @@ def layout_of(rules: Rules, observation: str) -> Layout:
         Part("slot", (pegs,), "the next slot, one-hot"),
         Part("rows_left", (1,), "the rows left, this one included, as a share of all rows"),
     ]
-    return Layout((belief if observation == "belief" else history) + both)
+    clues = Part(
+        "clue_odds",
+        (colors + 1, clue_count(pegs)),
+        "for each next peg, the odds of each clue if the row ended there; zeros in the first row",
+    )
+    return Layout({"belief": belief + both, "history": history + both, "clues": [*belief, *both, clues]}[observation])
 
 
-PLACES = places_type(*(layout_of(Rules(1, 1, 1, 1), observation) for observation in ("belief", "history")))
+PLACES = places_type(*(layout_of(Rules(1, 1, 1, 1), observation) for observation in ("clues", "history")))

@@ -32,14 +32,12 @@ ELSEWHERE = TILES
 """In place of a hidden tile's number: the dash is none of them."""
 
 
-@inner
-def survey(game: Struct, viewer: int, work: Struct) -> bool:
-    """Lists the opponents' hidden tiles and what each could be. Returns whether honesty would change the odds."""
-    unseen = tile_set(game) & ~(game.shown | game.held[viewer])
-    count, doubts = 0, 0
+@inlined
+def _survey(game: Struct, viewer: int, targets: int, known: int, work: Struct) -> bool:
+    unseen, count, doubts = tile_set(game) & ~known, 0, 0
     for target in range(TARGETS):
         work.row_start[target] = count
-        if target + 1 >= game.players or game.opening:
+        if target >= targets or game.opening:
             continue
         seat, allowed = seat_after(game, viewer, target + 1), unseen
         for position in range(game.length[seat]):
@@ -57,6 +55,18 @@ def survey(game: Struct, viewer: int, work: Struct) -> bool:
     for hidden in range(count):
         doubts |= work.named[hidden] & work.fits[hidden]
     return doubts != 0
+
+
+@inner
+def survey(game: Struct, viewer: int, work: Struct) -> bool:
+    """Lists the opponents' hidden tiles and what each could be. Returns whether honesty would change the odds."""
+    return _survey(game, viewer, game.players - 1, game.shown | game.held[viewer], work)
+
+
+@inner
+def survey_row(game: Struct, seat: int, work: Struct) -> bool:
+    """`survey` of one seat's row alone, by someone who sees only the table."""
+    return _survey(game, seat_after(game, seat, game.players - 1), 1, game.shown, work)
 
 
 @inner
@@ -167,17 +177,36 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
     return total
 
 
-@inner
-def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
-    """Fills `work.odds` after a `survey`. With `honest`, it assumes that nobody has named a tile that they held."""
+@inlined
+def _clear_odds(work: Struct, honest: bool) -> None:
     for hidden in range(work.count):
         work.doubted[hidden] = work.named[hidden] if honest else 0
         for value in range(VALUES):
             work.odds[hidden, value] = 0.0
+
+
+@inlined
+def _divide_odds(work: Struct, total: float) -> None:
+    for hidden in range(work.count):
+        for value in range(VALUES):
+            work.odds[hidden, value] = min(work.odds[hidden, value] / total, 1.0)
+
+
+@inner
+def weigh(game: Struct, viewer: int, work: Struct, honest: bool) -> None:
+    """Fills `work.odds` after a `survey`. With `honest`, it assumes that nobody has named a tile that they held."""
+    _clear_odds(work, honest)
     if work.count and work.spot[0] // MAX_ROW != work.spot[work.count - 1] // MAX_ROW:
         total = _weigh_several_rows(game, viewer, work)
     else:
         total = _weigh_one_row(game, viewer, work)
-    for hidden in range(work.count):
-        for value in range(VALUES):
-            work.odds[hidden, value] = min(work.odds[hidden, value] / total, 1.0)
+    _divide_odds(work, total)
+
+
+@inner
+def weigh_row(game: Struct, seat: int, work: Struct, honest: bool) -> bool:
+    """`weigh` after a `survey_row`. Returns whether any deal fits."""
+    _clear_odds(work, honest)
+    total = _weigh_one_row(game, seat_after(game, seat, game.players - 1), work)
+    _divide_odds(work, total)
+    return total > 0

@@ -41,17 +41,26 @@ def layout_of(players: int, observation: str) -> Layout:
         Part("match_points", (players,), f"the same with earlier games of a match, / {MATCH_GAMES * MAX_POINTS}"),
         Part("game_number", (MATCH_GAMES,), "which game of a match this is, one-hot"),
     ]
-    if observation == "belief":
+    if observation != "history":
         guesses = (players - 1, MAX_ROW, VALUES)
         parts += [
             Part("belief", guesses, "the exact odds that each guess is right"),
             Part("belief_if_honest", guesses, "the same, given that nobody has named a tile that they held"),
+        ]
+    if observation == "reading":
+        parts += [
+            Part("table_odds", values, "for a hidden tile, its odds from the face-up tiles and its own row alone"),
+            Part("table_odds_if_honest", values, "the same, given that its owner has not named it"),
+            Part("guesses_since", rows, "n / (1 + n) for its owner's n plausible guesses since drawing it"),
+            Part("support", values, "r / (1 + r), if holding this value made those guesses r times as likely right"),
+            Part("passed_over", values, "s / (1 + s), where s sums how much likelier a guess of this value looked"),
+            Part("named_odds", values, "if one of those guesses named this value, how likely the last such looked"),
         ]
     return Layout(parts)
 
 
 # An encoding, as compiled code reads it.
 SETUP = np.dtype(
-    [("history", np.bool_), ("consistent", np.bool_), ("places", places_type(layout_of(MAX_PLAYERS, "belief")))],
+    [("history", np.bool_), ("consistent", np.bool_), ("places", places_type(layout_of(MAX_PLAYERS, "reading")))],
     align=True,
 )
