@@ -11,5 +11,5 @@ learning_rate: 3e-3
 ent_coef: 0.05
 final_ent_coef: 0.015
 gamma: 1.0
-checkpoints: 4
+checkpoints: 1  # earlier policies are more random, so harder to exploit, but weaker
 eval_games: 2000

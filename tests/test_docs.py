@@ -99,9 +99,11 @@ def test_the_returns_at_the_pettingzoo_table_sum_to_zero(capsys):
         ("codebreaker.md", parts_table("hard", observation="belief")),
         ("codebreaker.md", parts_table("hard", observation="history")),
         ("davinci.md", parts_table("davinci", players=3)),
+        ("codebreaker.md", parts_table("hard", added=True)),
+        ("davinci.md", parts_table("davinci", added=True, players=3)),
         ("training.md", recipe_table()),
     ],
-    ids=["belief", "history", "davinci", "recipe"],
+    ids=["belief", "history", "davinci", "clues", "reading", "recipe"],
 )
 def test_a_table_is_the_one_that_the_code_gives(page, table):
     assert table in (ROOT / "docs" / page).read_text("utf-8")

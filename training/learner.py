@@ -18,6 +18,7 @@ from torch import Tensor
 from cluegym.agents import load_agent
 from cluegym.agents.learned.network import Network, NetworkAgent
 from cluegym.agents.learned.policy_file import PolicyFile, policy_path
+from cluegym.agents.learned.trained import shipped_path, shipped_recipes
 from cluegym.agents.policies import DeepPolicy, NetworkPolicy, PlainPolicy
 from cluegym.envs.errors import InputError, brief
 from cluegym.envs.machinery import threads
@@ -115,24 +116,35 @@ def network_of(model: MaskablePPO) -> Network:
 
 def start_from(network: Network, source: str) -> None:
     """Copies in the weights of a saved policy. It may be for another variant, as long as they fit."""
-    name = source.strip().lower()
+    name, wanted = source.strip().lower(), _shapes(network.state_dict())
     exists = os.path.exists(user_path(source))  # noqa: PTH110 - Path.exists raises on a name that is too long
     # A recipe from the first release can mean only a folder by "trained-v1".
     if name == "trained" or (name == "trained-v1" and not exists):
-        agent = load_agent(name, network.settings)
-        assert isinstance(agent, NetworkAgent)
-        saved = PolicyFile.of(agent.network, {})
+        # In a recipe for the first release's network, `trained` goes on meaning that release's policy.
+        first = _shipped("trained-v1", network)
+        saved = first if _shapes(first.weights) == wanted else _shipped(name, network)
     elif exists:
         saved = PolicyFile.read(policy_path(user_path(source)))
+    elif name in shipped_recipes():
+        saved = PolicyFile.read(shipped_path(name))
     else:
         raise InputError(f"start_from: no run folder or policy file is at {brief(source)}.")
-    shapes = [{name: weight.shape for name, weight in each.items()} for each in (saved.weights, network.state_dict())]
-    if shapes[0] != shapes[1]:
+    if _shapes(saved.weights) != wanted:
         raise InputError(
             f"start_from: the weights of {source} (network {saved.kind}, width {saved.width}, {saved.settings.note()}) "
             f"do not fit this recipe (network {network.kind}, width {network.width}, {network.settings.note()})."
         )
     network.load_state_dict(saved.weights)
+
+
+def _shipped(name: str, like: Network) -> PolicyFile:
+    agent = load_agent(name, like.settings)
+    assert isinstance(agent, NetworkAgent)
+    return PolicyFile.of(agent.network, {})
+
+
+def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: weight.shape for name, weight in weights.items()}
 
 
 def optimizer_tensors(model: MaskablePPO) -> dict[str, Tensor]:

@@ -84,7 +84,7 @@ class Recipe(BaseModel):
     width: Count = Field(32, ge=1, le=4096)
     """The size of the hidden layers."""
     start_from: Annotated[str | None, BeforeValidator(_path_as_text)] = None
-    """A run folder, a policy file, `trained` or `trained-v1`, whose weights the network starts with."""
+    """The first weights: a run folder, a policy file, `trained`, `trained-v1`, or the recipe of a shipped policy."""
 
     n_envs: Count = Field(512, ge=1, le=2**20)
     """Games played side by side."""

@@ -6,7 +6,7 @@ from cluegym.agents.codebreaker.baselines import ConsistentAgent, FirstAgent, On
 from cluegym.agents.codebreaker.best import best_agent
 from cluegym.agents.codebreaker.one_step import SCALES
 from cluegym.agents.game_agents import GameAgents, first_release
-from cluegym.agents.learned.trained import shipped_path, trained_agent
+from cluegym.agents.learned.trained import trained_agent
 from cluegym.agents.random import RandomAgent
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import describe_rules
@@ -14,13 +14,24 @@ from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.errors import InputError
 
+_FIRST_RECIPES = {
+    # By level: the recipe for any observation, and the one for "history".
+    "easy": ("easy", "easy-history"),
+    "medium": ("medium", "medium-history"),
+    "hard": ("hard", "hard"),
+    "extreme": ("extreme", "extreme"),
+}
+_RECIPES = _FIRST_RECIPES | {
+    "medium": ("medium-clues", "medium-deep"),
+    "hard": ("hard-clues", "hard-deep"),
+    "extreme": ("extreme-clues", "extreme-clues"),
+}
 
-def _trained(settings: CodeBreakerSettings) -> Agent:
+
+def _trained(recipes: dict[str, tuple[str, str]], settings: CodeBreakerSettings) -> Agent:
     for level, size in LEVELS.items():
         if settings.arguments(settings.rule_fields) == size:
-            by_history = f"codebreaker-{level}-history"
-            has_one = settings.observation == "history" and shipped_path(by_history).exists()
-            return trained_agent(by_history if has_one else f"codebreaker-{level}", settings)
+            return trained_agent(f"codebreaker-{recipes[level][settings.observation == 'history']}", settings)
     raise InputError(
         f"trained has policies for the levels {', '.join(LEVELS)}, but none for {describe_rules(settings)}. "
         "Train one with `cluegym train`."
@@ -51,8 +62,8 @@ AGENTS = GameAgents(
         "first": lambda settings: FirstAgent(),
         "consistent": lambda settings: ConsistentAgent(),
         **{name: partial(OneStepAgent, name) for name in SCALES},
-        "trained-v1": first_release(_trained),
-        "trained": _trained,
+        "trained-v1": first_release(partial(_trained, _FIRST_RECIPES)),
+        "trained": partial(_trained, _RECIPES),
         "best": best_agent,
     },
     shared_network=_shared_network,

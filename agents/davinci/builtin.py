@@ -8,17 +8,24 @@ from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.errors import InputError
 
-_RECIPES = {
+_FIRST_RECIPES = {
     # (more than two players, dashes). A match is played as three games.
     (False, False): "davinci",
     (False, True): "davinci-advanced",
     (True, False): "davinci-four",
     (True, True): "davinci-three-advanced",
 }
+_RECIPES = {rules: recipe.replace("davinci", "davinci-reading") for rules, recipe in _FIRST_RECIPES.items()}
+
+
+def _first_trained(settings: DavinciSettings) -> Agent:
+    return trained_agent(_FIRST_RECIPES[settings.players > 2, settings.dashes], settings)
 
 
 def _trained(settings: DavinciSettings) -> Agent:
-    return trained_agent(_RECIPES[settings.players > 2, settings.dashes], settings)
+    is_the_match = (settings.players, settings.dashes, settings.match) == (2, True, True)
+    recipe = "davinci-reading-match" if is_the_match else _RECIPES[settings.players > 2, settings.dashes]
+    return trained_agent(recipe, settings)
 
 
 def _shared_network(settings: DavinciSettings) -> type:
@@ -38,7 +45,7 @@ AGENTS = GameAgents(
         "consistent": lambda settings: Baseline("consistent"),
         "greedy": lambda settings: Baseline("greedy"),
         "expert": lambda settings: Baseline("expert"),
-        "trained-v1": first_release(_trained),
+        "trained-v1": first_release(_first_trained),
         "trained": _trained,
         "search": lambda settings: SearchAgent(),
     },

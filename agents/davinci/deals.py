@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from cluegym.envs.davinci.core.baselines import BASELINE_NAMES
 from cluegym.envs.davinci.core.engine import seat_after, tile_set
 from cluegym.envs.davinci.core.sampling import ANY_COUNT, LINE, line_up, locate, pick_member, write_deal
-from cluegym.envs.davinci.rules import BLACK_TILES, MAX_PLAYERS, MAX_ROW, TILES
+from cluegym.envs.davinci.rules import BLACK_TILES, MAX_ROW, TILES
 from cluegym.envs.machinery.bits import lowest_bit, scratch
 from cluegym.envs.machinery.compiled import Struct, inner
 from cluegym.envs.machinery.streams import next_below, next_fraction
 
 MAX_DEALS = 1024
-STYLES = len(BASELINE_NAMES)
 
 DEALS = np.dtype(
     [
@@ -21,7 +19,6 @@ DEALS = np.dtype(
         ("tiles", np.int8, (MAX_DEALS, TILES)),  # what each hidden tile is
         ("weight", np.float64, MAX_DEALS),
         ("running_weight", np.float64, MAX_DEALS),
-        ("styles", np.float64, (MAX_DEALS, MAX_PLAYERS, STYLES)),  # the odds that a seat guesses like each baseline
     ],
     align=True,
 )

@@ -70,9 +70,13 @@ class Target:
     unless those answers foretell what it did.
     """
 
+    priors = np.ones(1)
+    """As `OpponentModels`, it is the only one."""
+
     def __init__(self, agent: Agent, settings: DavinciSettings) -> None:
         """`settings` are those of the agent's views."""
         self.agent, self.settings, self._asked = agent, settings.replace(**agent.encoding), 0
+        self.has_memory = agent.has_memory
         self._is_network = hasattr(agent, "transferred")  # asking `isinstance` would import torch
         self.reads_only_observations = self._is_network or type(agent) is FunctionAgent
         self.reads_past = False
@@ -91,6 +95,9 @@ class Target:
         An agent with memory must be asked about a seat's moves in order, under the same one of `episodes`.
         """
         return self._chances(self.view(states, episodes), self.is_random)
+
+    def chances_of(self, states: np.ndarray, actions: np.ndarray, episodes: np.ndarray | None) -> np.ndarray:
+        return self.chances(states, episodes)[np.arange(len(states)), actions, None]
 
     def checked_chances(self, states: np.ndarray, episodes: np.ndarray, past_of: PastOf) -> np.ndarray:
         """`chances` in games that have a past. An agent that is only presumed to be deterministic is asked twice."""

@@ -54,10 +54,13 @@ class Network(nn.Module):
     def for_rules(self, settings: Settings) -> Self:
         return self.with_weights(self.state_dict(), settings, self.width)
 
-    def columns(self, observations: Tensor) -> dict[str, Tensor]:
-        """The parts with the games as the last axis, along which sums over colors and slots run far faster."""
-        layout, turned = self.settings.layout, observations.T.contiguous()
-        return {part.name: turned[layout.slices[part.name]].view(*part.shape, -1) for part in layout.parts}
+    def columns(self, observations: Tensor, until: str | None = None) -> dict[str, Tensor]:
+        """The parts, or those before one, with the games as the last axis: sums over colors and slots then run far
+        faster."""
+        layout = self.settings.layout
+        turned = observations[:, : layout.slices[until].start if until else None].T.contiguous()
+        parts = (part for part in layout.parts if layout.slices[part.name].stop <= len(turned))
+        return {part.name: turned[layout.slices[part.name]].view(*part.shape, -1) for part in parts}
 
 
 class Dense(nn.Linear):
@@ -183,18 +186,18 @@ class LearnedAgent(Agent):
         return likeliest(logits)
 
     def act(self, view: View) -> np.ndarray:
-        with self._inference():
+        with self.inference():
             logits = self._checked_logits(view)
             if self.deterministic:
                 return self._likeliest(logits).numpy()
             return sampled(logits.softmax(1), torch.from_numpy(view.fractions).float()).numpy()
 
     def probabilities(self, view: View) -> np.ndarray:
-        with self._inference():
+        with self.inference():
             return self._checked_logits(view).softmax(1).numpy()
 
     @contextmanager
-    def _inference(self) -> Iterator[None]:
+    def inference(self) -> Iterator[None]:
         """torch's idle threads spin, so on a busy machine a second one slows a small network many times over."""
         before = torch.get_num_threads()
         allowed = 1 if self._is_small else min(before, get_threads())

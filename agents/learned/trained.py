@@ -5,12 +5,16 @@ from pathlib import Path
 from cluegym.envs.agent import Agent
 from cluegym.envs.settings import Settings
 
-VERSION = "1"
+VERSION = "2"
 FOLDER = Path(__file__).parent / "data"
 
 
 def shipped_path(recipe: str) -> Path:
     return FOLDER / f"{recipe}.safetensors"
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(file.stem for file in FOLDER.glob("*.safetensors"))
 
 
 def trained_agent(recipe: str, settings: Settings) -> Agent:

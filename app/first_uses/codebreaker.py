@@ -10,7 +10,7 @@ _EASY = "CodeBreaker-Easy-v0"
 
 def _engine() -> None:
     step_envs(_EASY)
-    env = gymnasium.make(_EASY)
+    env = gymnasium.make(_EASY, observation="clues")
     env.reset(seed=0)
     for name in ("random", "consistent"):
         cluegym.load_agent(name, env).act(env.unwrapped.view())  # type: ignore[attr-defined]

@@ -23,12 +23,10 @@ def _engine() -> None:
 
 
 def _search() -> None:
-    from cluegym.agents.davinci.search_odds import search_odds
-
     state, agent = cluegym.new_state(_BASIC, seed=0), cluegym.load_agent("search", _BASIC)
     while len(state.legal_actions()) <= 2:
         state.apply_action(agent.act(state.view())[0])
-    search_odds(state.view())  # type: ignore[arg-type]
+    agent.act(state.view())
 
 
 def _states() -> None:

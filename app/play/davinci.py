@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from cluegym.agents.davinci.search import SearchAgent
-from cluegym.agents.davinci.search_odds import search_odds
 from cluegym.envs.agent import Agent
 from cluegym.envs.catalog import settings_for
 from cluegym.envs.davinci.display.picture import board_picture
@@ -139,7 +138,7 @@ class LiveDavinci(LiveGame):
         view = self._view_for(agent)
         action = chosen_action(agent, view)
         hint: dict[str, Any] = {"agent": agent.name, "move": self._move_of(action)}
-        return hint | {"own_odds": search_odds(view)[action]} if "target" in hint["move"] else hint
+        return hint | {"own_odds": agent.odds(view)[0, action]} if "target" in hint["move"] else hint
 
     def _records(self) -> list[dict[str, Any]]:
         return records(self.games, 0, self.names)

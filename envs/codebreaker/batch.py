@@ -190,5 +190,6 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
     setup = np.zeros(1, SETUP)
     for name, value in values.items():
         setup[name] = value
-    settings.layout.write_places(setup["places"])
+    # A view of the belief observation can be enriched, so the places of the added parts must be known too.
+    (settings if settings.observation == "history" else settings.enriched).layout.write_places(setup["places"])
     return setup

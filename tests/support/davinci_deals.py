@@ -3,16 +3,15 @@
 import numpy as np
 
 from cluegym.agents.davinci.deals import DEALS, draw_deals
-from cluegym.agents.davinci.opponent_model import read_guesses
 from cluegym.envs.davinci.core.beliefs import survey
 from cluegym.envs.davinci.core.counting import WORK
 from cluegym.envs.machinery.compiled import kernel
 
 
-def odds_over_deals(view, samples, read):
+def odds_over_deals(view, samples):
     """The first game's odds for each guess, over the deals that the search would draw."""
     work, deals = np.zeros(1, WORK), np.zeros(1, DEALS)
-    weigh_deals(view.states, work, samples, read, deals)
+    weigh_deals(view.states, work, samples, deals)
     deals, odds = deals[0], np.zeros(((view.settings.players - 1) * 13, 13))
     count, hidden = deals["count"], deals["hidden_count"]
     tiles, weights = deals["tiles"][:count, :hidden], deals["weight"][:count]
@@ -22,8 +21,6 @@ def odds_over_deals(view, samples, read):
 
 
 @kernel
-def weigh_deals(states, work, samples, read, deals):
+def weigh_deals(states, work, samples, deals):
     survey(states[0], states[0].mover, work[0])
     draw_deals(states[0], work[0], samples, 0.5, deals[0])
-    if read:
-        read_guesses(states, work[0], deals[0])

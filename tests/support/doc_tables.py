@@ -10,8 +10,10 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def parts_table(env, **options):
-    parts = settings_for(env, options).layout.parts
+def parts_table(env, added=False, **options):
+    """With `added`, only the parts that the richer observation adds."""
+    settings = settings_for(env, options)
+    parts = settings.enriched.layout.parts[len(settings.layout.parts) :] if added else settings.layout.parts
     rows = [[f"`{part.name}`", " × ".join(map(str, part.shape)), part.meaning] for part in parts]
     return table(["part", "shape", "meaning"], rows)
 

@@ -1,4 +1,6 @@
-"""The network for the belief observation: one small network scores every color, with the same weights."""
+"""The network for the belief observation, and its base: one small network scores every color, with the same weights."""
+
+from abc import abstractmethod
 
 import torch
 from torch import Tensor
@@ -10,16 +12,15 @@ from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 _LISTED_FEATURES = 4
 
 
-class BeliefNetwork(Network):
+class ColorNetwork(Network):
     """Each color's features pass through two layers, and each layer also sees the mean over all colors."""
 
     settings: CodeBreakerSettings
 
     def __init__(self, settings: CodeBreakerSettings, width: int) -> None:
         super().__init__(settings, width)
-        self.listed = ListedSecrets(settings, _LISTED_FEATURES)
-        sample = self._features(self.columns(torch.zeros(1, settings.layout.size)))
-        color_features, game_features = (len(each) for each in sample)
+        self._add_parts()
+        color_features, game_features = (len(each) for each in self._features(torch.zeros(1, settings.layout.size)))
         self.color_in = Dense(color_features, width, bias=False, gain=2)
         self.game_in = Dense(game_features, width)
         self.context = Dense(width + game_features, 2 * width)
@@ -29,8 +30,14 @@ class BeliefNetwork(Network):
         self.summary = Dense(3 * width, width)
         self.blank_and_value = Dense(width, 2, gain=0.1)
 
-    def _features(self, part: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+    def _add_parts(self) -> None:
+        """Makes the modules that `_features` needs."""
+
+    @abstractmethod
+    def _features(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Shapes (features, colors, games) and (features, games)."""
+
+    def _odds_features(self, part: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         odds, given, slot, color_odds = part["odds"], part["odds_given_row"], part["slot"], part["color_odds"]
         row = part["row"][:, :-1]
         filled = part["row"].sum(1)
@@ -66,12 +73,22 @@ class BeliefNetwork(Network):
                 *((1 - played).relu(), (2 - played).clamp(0, 1), part["rows_left"][0], *slot),
             ]
         )
-        return torch.cat([by_color, self.listed(part)]), by_game
+        return by_color, by_game
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        by_color, by_game = self._features(self.columns(observations))
+        by_color, by_game = self._features(observations)
         first = (self.color_in(by_color) + self.game_in(by_game)[:, None]).relu_()
         context = self.context(torch.cat([first.mean(1), by_game])).relu()
         second = (self.color_mix(first) + self.context_mix(context)[:, None]).relu_()
         blank, value = self.blank_and_value(self.summary(torch.cat([second.mean(1), context])).relu())
         return torch.cat([self.color_out(second)[0], blank[None]]).T, value
+
+
+class BeliefNetwork(ColorNetwork):
+    def _add_parts(self) -> None:
+        self.listed = ListedSecrets(self.settings, _LISTED_FEATURES)
+
+    def _features(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        part = self.columns(observations)
+        by_color, by_game = self._odds_features(part)
+        return torch.cat([by_color, self.listed(part)]), by_game

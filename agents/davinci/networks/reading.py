@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from cluegym.agents.davinci.networks.features import Features, Tiles
 from cluegym.agents.davinci.networks.guess import GuessNetwork
@@ -13,11 +13,12 @@ from cluegym.envs.davinci.rules import MATCH_GAMES, MAX_POINTS, VALUES
 from cluegym.envs.davinci.settings import DavinciSettings
 
 _READING_WEIGHT = 0.5
+_SCORE_FEATURES = 3 + MATCH_GAMES
 
 
 class _ReadFeatures(Features):
-    def __init__(self, part: dict[str, Tensor], reading: Reading, match: bool) -> None:
-        self._reading, self._match = reading, match
+    def __init__(self, part: dict[str, Tensor], reading: Reading, score_gain: Tensor) -> None:
+        self._reading, self._score_gain = reading, score_gain
         super().__init__(part)
 
     def _own_tiles(self) -> Tiles:
@@ -48,7 +49,7 @@ class _ReadFeatures(Features):
         points = part["match_points"] * (MATCH_GAMES * MAX_POINTS)
         lead, number = points[:, 0] - points[:, 1:].amax(1), part["game_number"].T
         score = torch.stack([lead / 12, (lead / 4).tanh(), number[2] * lead / 12, *number])
-        return torch.cat([super()._game(), added, score * self._match])
+        return torch.cat([super()._game(), added, score * self._score_gain])
 
 
 class _WithLoss(torch.autograd.Function):
@@ -71,13 +72,19 @@ class ReadingNetwork(GuessNetwork):
     def __init__(self, settings: DavinciSettings, width: int) -> None:
         super().__init__(settings, width)
         self.reader = Reader()
+        # It stays zero outside a match, so that a policy for single games plays a match as three of them.
+        self.score_gain = nn.Parameter(torch.zeros(_SCORE_FEATURES, 1))
 
     def _sample_features(self) -> Features:
         part, none = self.settings.layout.unpack(torch.zeros(1, self.settings.layout.size)), torch.zeros(VALUES, 0)
-        return _ReadFeatures(part, Reading(none, none[0], none, none, none.sum()), self.settings.match)
+        return _ReadFeatures(part, Reading(none, none[0], none, none, none.sum()), torch.zeros(1))
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor, odds: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`odds`, shaped as the part "belief", replace its own reading of the opponents' tiles."""
         part = self.settings.layout.unpack(observations)
         reading = self.reader(part)
-        logits, values = self._decide(_ReadFeatures(part, reading, self.settings.match))
+        if odds is not None:
+            is_hidden = part["colors"][:, 1:].sum(3) > part["face_up"][:, 1:]
+            reading = reading._replace(theirs=odds[is_hidden].T.contiguous())
+        logits, values = self._decide(_ReadFeatures(part, reading, self.score_gain * self.settings.match))
         return logits, _WithLoss.apply(values, _READING_WEIGHT * reading.loss) if values.requires_grad else values

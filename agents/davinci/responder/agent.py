@@ -1,11 +1,12 @@
-"""The responder as an agent. Like any other it is handed only its own view; of the target it has only the policy."""
+"""Agents that weigh deals by how the opponents play. Like any other, each is handed only its own view."""
+
+from abc import abstractmethod
 
 import numpy as np
 
 from cluegym.agents.davinci.deals import MAX_DEALS
-from cluegym.agents.davinci.responder.lookahead import choose_moves, stand_in_for
-from cluegym.agents.davinci.responder.reading import Reader
-from cluegym.agents.davinci.search import MAX_ROLLOUTS
+from cluegym.agents.davinci.responder.lookahead import MAX_ROLLOUTS, choose_moves, stand_in_for
+from cluegym.agents.davinci.responder.reading import OpponentModels, Reader
 from cluegym.agents.davinci.target import Target
 from cluegym.agents.game_agents import agents_of
 from cluegym.envs.agent import Agent
@@ -16,43 +17,71 @@ from cluegym.envs.machinery.threads import run_split
 
 DEFAULT_ROLLOUTS = 1000
 PLAIN_SAMPLES = 400
+HABIT_HEAD_START = 0.02
+"""Rollouts are noisy, so a move that is no guess must look this much better than the responder's habit."""
 _GAMES_AT_ONCE = 64
 """Each takes up to 3 MB while its deals are weighed."""
 
 
-class Responder(Agent):
-    """With no rollouts it is the plain responder, which names the likeliest tile over 400 deals, never stops, and
-    otherwise moves as `trained-v1` does. Rollouts let it stop, bluff, and choose its draws, places and reveals."""
+class DealWeigher(Agent):
+    """Guesses by its weighed deals. With rollouts it also stops, bluffs, and chooses its draws, places and reveals.
+    Whatever it does not choose so, it leaves to its habit."""
 
-    name = "responder"
-    version = "1"
     deterministic = False
 
-    def __init__(self, target: Target, rollouts: int | None = None) -> None:
-        """`rollouts` is the budget for a guess. Any other move gets half."""
-        self.rollouts = DEFAULT_ROLLOUTS if rollouts is None else whole_number("rollouts", rollouts, 0, MAX_ROLLOUTS)
-        self.assists = ("opponent's policy", *["search"] * bool(self.rollouts))
-        self._habit = agents_of("davinci").built_in["trained-v1"](target.settings)
-        self.encoding = self._habit.encoding
-        self._reader, self._stand_in = Reader(target), stand_in_for(target).cumsum()
+    def __init__(
+        self, models: OpponentModels, stand_ins: np.ndarray, habit: Agent, rollouts: int, samples: int
+    ) -> None:
+        """`stand_ins` has each model's shares of the baselines, which play for it in rollouts."""
+        self.reader, self.habit, self.rollouts, self.samples = Reader(models), habit, rollouts, samples
+        self.encoding, self._stand_ins = habit.encoding, stand_ins.cumsum(1)
+
+    @abstractmethod
+    def _head_starts(self, view: DavinciView, deals: np.ndarray, habits: np.ndarray) -> np.ndarray:
+        """What is added to each action's mean worth in rollouts, shape (games, actions)."""
 
     def act(self, view: DavinciView) -> np.ndarray:
         states, actions = view.states, np.zeros(len(view), np.int64)
         is_guess = np.isin(states["phase"], (GUESS, GUESS_OR_STOP))
-        if len(others := np.flatnonzero(~is_guess)):
-            parts = (each.take(others) for each in (states, view.seats, view.noise, view.episodes))
-            actions[others] = self._habit.act(DavinciView(view.settings, *parts))
+        is_to_move = ~view.finished & (view.seats == states["mover"])
+        if len(others := np.flatnonzero(~is_guess & is_to_move)):
+            actions[others] = self.habit.act(self._part_of(view, others))
         # The habit has learned how to open the full game, but not a small one.
         is_open_choice = ~states["opening"] | ((states["phase"] == OPENING_DRAW) & view.settings.is_small)
         is_weighed = is_guess | (bool(self.rollouts) & is_open_choice & (view.masks.sum(1) > 1))
-        weighed = np.flatnonzero(is_weighed & ~view.finished & (view.seats == states["mover"]))
+        weighed = np.flatnonzero(is_weighed & is_to_move)
         for first in range(0, len(weighed), _GAMES_AT_ONCE):
             games = weighed[first : first + _GAMES_AT_ONCE]
-            actions[games] = self._choose(states.take(games), view.noise[games, None].copy(), actions[games])
+            actions[games] = self._choose(self._part_of(view, games), actions[games])
         return actions
 
-    def _choose(self, states: np.ndarray, streams: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        deals, is_complete = self._reader.weighed_deals(states, streams, MAX_DEALS if self.rollouts else PLAIN_SAMPLES)
-        arguments = states, deals, is_complete, self._stand_in, self.rollouts, streams, actions
+    def _part_of(self, view: DavinciView, games: np.ndarray) -> DavinciView:
+        parts = (each.take(games) for each in (view.states, view.seats, view.noise, view.episodes))
+        return DavinciView(view.settings.replace(**self.habit.encoding), *parts)
+
+    def _choose(self, view: DavinciView, actions: np.ndarray) -> np.ndarray:
+        states, streams = view.states.copy(), view.noise[:, None].copy()
+        deals, is_complete, shares = self.reader.weighed_deals(states, streams, self.samples)
+        guidance = shares @ self._stand_ins, self._head_starts(view, deals, actions)
+        arguments = states, deals, is_complete, *guidance, self.rollouts, streams, actions
         run_split(choose_moves, len(states), 1 if self.rollouts else _GAMES_AT_ONCE, *arguments)
         return actions
+
+
+class Responder(DealWeigher):
+    """It knows the target's policy. With no rollouts it is the plain responder, which names the likeliest tile over
+    400 deals, never stops, and otherwise moves as `trained-v1` does."""
+
+    name = "responder"
+    version = "1"
+
+    def __init__(self, target: Target, rollouts: int | None = None) -> None:
+        """`rollouts` is the budget for a guess. Any other move gets half."""
+        rollouts = DEFAULT_ROLLOUTS if rollouts is None else whole_number("rollouts", rollouts, 0, MAX_ROLLOUTS)
+        habit = agents_of("davinci").built_in["trained-v1"](target.settings)
+        super().__init__(target, stand_in_for(target)[None], habit, rollouts, MAX_DEALS if rollouts else PLAIN_SAMPLES)
+        self.assists = ("opponent's policy", *["search"] * bool(rollouts))
+
+    def _head_starts(self, view: DavinciView, deals: np.ndarray, habits: np.ndarray) -> np.ndarray:
+        """A guess has no habit. In its place stands a draw, which is then no candidate."""
+        return HABIT_HEAD_START * (np.arange(view.settings.action_count) == habits[:, None])

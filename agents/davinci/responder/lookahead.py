@@ -7,10 +7,16 @@ is played by a *stand-in*: the mixture of baselines that guesses most as it does
 import numpy as np
 from scipy import optimize
 
-from cluegym.agents.davinci.deals import MAX_DEALS, STYLES, fill_pool, fill_rows
+from cluegym.agents.davinci.deals import MAX_DEALS, fill_pool, fill_rows
+from cluegym.agents.davinci.responder.candidates import (
+    CANDIDATES,
+    GOLDEN_RATIO,
+    add_candidate,
+    add_guesses,
+    drop_worst,
+    worth_of,
+)
 from cluegym.agents.davinci.responder.reading import pick
-from cluegym.agents.davinci.rollouts import CANDIDATES, GOLDEN_RATIO, drop_worst, worth_of
-from cluegym.agents.davinci.search import add_candidate, add_guesses
 from cluegym.agents.davinci.target import Target
 from cluegym.envs.davinci.core.arrays import GAME
 from cluegym.envs.davinci.core.baselines import BASELINE_NAMES, EXPERT, TIED, baseline_action, best_odds
@@ -24,9 +30,11 @@ from cluegym.envs.machinery.bits import lowest_bit, scratch
 from cluegym.envs.machinery.compiled import Struct, inner, kernel
 from cluegym.envs.machinery.streams import next_fraction, next_word
 
-BLUFF_HEAD_START, HABIT_HEAD_START = -0.02, 0.02
-"""Rollouts are noisy, so a bluff must look this much better than the likeliest guess, and any other move this much
-better than the habit."""
+BLUFF_HEAD_START = -0.02
+"""Rollouts are noisy, so a bluff must look this much better than the likeliest guess."""
+
+STYLES = len(BASELINE_NAMES)
+MAX_ROLLOUTS = 1_000_000
 
 _NEARLY = 0.999
 """Weighed odds within this ratio are tied: they differ by no more than the smoothing of the likelihoods."""
@@ -194,14 +202,16 @@ def choose_moves(
     states: np.ndarray,
     all_deals: np.ndarray,
     is_complete: np.ndarray,
-    stand_in: np.ndarray,
+    stand_ins: np.ndarray,
+    head_starts: np.ndarray,
     rollouts: int,
     streams: np.ndarray,
     actions: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    """`actions` comes with the habit for each move that is no guess. `stand_in` has the running sums of the shares."""
+    """`actions` comes with the habit for each move that is no guess. For each game, `stand_ins` has the running sums of
+    the baselines' shares, and `head_starts` what is known of each action before any rollout."""
     work, candidates, belief = scratch(1, WORK)[0], scratch(1, CANDIDATES)[0], scratch(1, _BELIEF)[0]
     copies, tells = scratch(1, GAME), scratch(TILES, np.float64)
     for index in range(start, stop):
@@ -221,10 +231,10 @@ def choose_moves(
         else:
             options = plain_actions(game)
             while options:
-                add_candidate(
-                    candidates, lowest_bit(options), HABIT_HEAD_START * (lowest_bit(options) == actions[index])
-                )
+                add_candidate(candidates, lowest_bit(options), 0.0)
                 options &= options - 1
+        for candidate in range(candidates.count):
+            candidates.head_start[candidate] += head_starts[index, candidates.action[candidate]]
         budget = rollouts if is_guessing(game) else rollouts // 2
-        view, stream = states[index : index + 1], streams[index]
+        view, stand_in, stream = states[index : index + 1], stand_ins[index], streams[index]
         actions[index] = _best_candidate(view, work, deals, is_complete[index], stand_in, budget, stream, candidates)

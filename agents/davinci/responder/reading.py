@@ -4,11 +4,13 @@ A seat's moves depend on no hidden tiles but its own, so each opponent's row in 
 The target is asked about a row's moves one by one, and only for as long as that row stays among the likeliest.
 """
 
+from typing import NamedTuple, Protocol
+
 import numpy as np
 
 from cluegym.agents.davinci.deals import DEALS, MAX_DEALS, draw_deals, fill_rows
-from cluegym.agents.davinci.opponent_model import next_drawn, rewind
-from cluegym.agents.davinci.target import BATCH, Target
+from cluegym.agents.davinci.responder.replay import next_drawn, rewind
+from cluegym.agents.davinci.target import BATCH
 from cluegym.agents.davinci.view_keys import view_keys
 from cluegym.envs.davinci.core.arrays import GAME
 from cluegym.envs.davinci.core.beliefs import survey
@@ -26,7 +28,7 @@ SLIP = 1e-5
 LEAST_SHARE = 1e-3
 """A row is set aside while its likelihood is under this share of the highest."""
 
-_MOST_REMEMBERED = 2**21
+_MOST_REMEMBERED = 2**19
 _MIXING_TRIES = 8
 _RUNNING_SIZE, _MIXED_SIZE = TARGETS * MAX_DEALS, MAX_DEALS * TILES
 _FINISHED = -1
@@ -36,19 +38,39 @@ _READING = np.dtype([("likelihood", np.float64), ("next_move", np.int64)], align
 _QUESTION = np.dtype([("row", np.int64), ("action", np.int64), ("slots", np.int64)], align=True)
 
 
-class Reader:
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._remembered: dict[int, float] = {}  # the chance of an action in a view: most come up again next move
+class OpponentModels(Protocol):
+    """The policies that an opponent may be following for a whole game."""
 
-    def weighed_deals(self, states: np.ndarray, streams: np.ndarray, samples: int) -> tuple[np.ndarray, np.ndarray]:
-        """The movers' `DEALS` in these wiped games, and for each game whether they are all the deals that are left."""
+    priors: np.ndarray
+    has_memory: bool
+
+    def chances_of(self, states: np.ndarray, actions: np.ndarray, episodes: np.ndarray | None) -> np.ndarray:
+        """The chance that each model gives to each wiped game's action, shape (games, models)."""
+
+
+class Weighed(NamedTuple):
+    deals: np.ndarray
+    """Each game's `DEALS`."""
+    is_complete: np.ndarray
+    """Whether they are all the deals that are left."""
+    shares: np.ndarray
+    """The odds of each model, as a mean over the opponents: shape (games, models)."""
+
+
+class Reader:
+    def __init__(self, models: OpponentModels) -> None:
+        self._models = models
+        self._remembered: dict[int, list[float]] = {}  # an action's chances in a view: most come up again next move
+
+    def weighed_deals(self, states: np.ndarray, streams: np.ndarray, samples: int) -> Weighed:
+        """The deals that the movers could be facing in these wiped games."""
         deals, is_complete = np.empty(len(states), DEALS), np.empty(len(states), np.bool_)
         _draw(states, streams, samples, deals, is_complete)
-        readings = np.zeros((len(states), self._target.settings.players - 1, deals["count"].max()), _READING)
-        readings["likelihood"] = 1.0
+        readings = np.zeros((len(states), states["players"][0] - 1, deals["count"].max()), _READING)
+        readings["likelihood"] = is_drawn = np.arange(readings.shape[2]) < deals["count"][:, None, None]
+        by_model = (np.broadcast_to(is_drawn, readings.shape).reshape(-1, 1)) * self._models.priors
         views, questions = np.empty(readings.size, GAME), np.empty(readings.size, _QUESTION)
-        episodes = EpisodeIds(readings.size) if self._target.agent.has_memory else None
+        episodes = EpisodeIds(readings.size) if self._models.has_memory else None
         while count := _next_questions(states, deals, readings, views, questions):
             rows, actions, slots = (questions[name][:count] for name in ("row", "action", "slots"))
             if episodes is None:
@@ -56,9 +78,11 @@ class Reader:
             else:
                 chances = self._asked(views, np.arange(count), actions, episodes.ids[rows, 0])
             # A deal's own weight has already taken each of a tile's slots to be equally likely.
-            readings.ravel()["likelihood"][rows] *= (chances + SLIP) * slots
+            by_model[rows] *= (chances + SLIP) * slots[:, None]
+            readings.ravel()["likelihood"][rows] = by_model[rows].sum(1)
+        by_seat = by_model.reshape(*readings.shape, -1).sum(2)
         _weigh(readings, is_complete, streams, deals)
-        return deals, is_complete
+        return Weighed(deals, is_complete, (by_seat / by_seat.sum(2, keepdims=True)).mean(1))
 
     def _recalled(self, views: np.ndarray, actions: np.ndarray) -> np.ndarray:
         if len(self._remembered) > _MOST_REMEMBERED:
@@ -66,8 +90,9 @@ class Reader:
         keys, places, inverse = np.unique(
             view_keys(views) + actions.astype(np.uint64), return_index=True, return_inverse=True
         )
-        chances = np.array([self._remembered.get(key, np.nan) for key in keys.tolist()])
-        new = np.flatnonzero(np.isnan(chances))
+        unknown = [np.nan] * len(self._models.priors)
+        chances = np.array([self._remembered.get(key, unknown) for key in keys.tolist()])
+        new = np.flatnonzero(np.isnan(chances[:, 0]))
         chances[new] = self._asked(views, places[new], actions)
         self._remembered.update(zip(keys[new].tolist(), chances[new].tolist(), strict=True))
         return chances[inverse]
@@ -75,12 +100,13 @@ class Reader:
     def _asked(
         self, views: np.ndarray, places: np.ndarray, actions: np.ndarray, episodes: np.ndarray | None = None
     ) -> np.ndarray:
-        """The chance of the action in the view, at each of these places of the other arrays."""
-        chances = np.empty(len(places))
+        """The chances of the action in the view, at each of these places of the other arrays."""
+        chances = np.empty((len(places), len(self._models.priors)))
         for first in range(0, len(places), BATCH):
             batch = places[first : first + BATCH]
-            answers = self._target.chances(views.take(batch), None if episodes is None else episodes[batch])
-            chances[first : first + BATCH] = answers[np.arange(len(batch)), actions[batch]]
+            chances[first : first + BATCH] = self._models.chances_of(
+                views.take(batch), actions[batch], None if episodes is None else episodes[batch]
+            )
         return chances
 
 

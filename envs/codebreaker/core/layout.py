@@ -3,7 +3,7 @@
 from cluegym.envs.codebreaker.rules import Rules, clue_count
 from cluegym.envs.parts import Layout, Part, places_type
 
-LISTED_SECRETS = 32
+LISTED_SECRETS = CANDIDATES = 32
 
 
 def layout_of(rules: Rules, observation: str) -> Layout:
@@ -29,12 +29,20 @@ def layout_of(rules: Rules, observation: str) -> Layout:
         Part("slot", (pegs,), "the next slot, one-hot"),
         Part("rows_left", (1,), "the rows left, this one included, as a share of all rows"),
     ]
-    clues = Part(
-        "clue_odds",
-        (colors + 1, clue_count(pegs)),
-        "for each next peg, the odds of each clue if the row ended there; zeros in the first row",
-    )
-    return Layout({"belief": belief + both, "history": history + both, "clues": [*belief, *both, clues]}[observation])
+    clues = [
+        Part(
+            "clue_odds",
+            (colors + 1, clue_count(pegs)),
+            "for each next peg, the odds of each clue if the row ended there; zeros in the first row",
+        ),
+        Part(
+            "candidates",
+            (CANDIDATES,),
+            "the next color, plus 1, over `colors`, of up to 32 possible secrets that begin with the row in progress",
+        ),
+        Part("candidate_odds", (CANDIDATES, clue_count(pegs)), "the odds of each clue if that secret were played"),
+    ]
+    return Layout({"belief": belief + both, "history": history + both, "clues": belief + both + clues}[observation])
 
 
 PLACES = places_type(*(layout_of(Rules(1, 1, 1, 1), observation) for observation in ("clues", "history")))

@@ -51,7 +51,7 @@ def layout_of(players: int, observation: str) -> Layout:
         parts += [
             Part("table_odds", values, "for a hidden tile, its odds from the face-up tiles and its own row alone"),
             Part("table_odds_if_honest", values, "the same, given that its owner has not named it"),
-            Part("guesses_since", rows, "n / (1 + n) for its owner's n plausible guesses since drawing it"),
+            Part("guesses_since", rows, "n / (1 + n) for the n guesses that its owner has made since drawing it"),
             Part("support", values, "r / (1 + r), if holding this value made those guesses r times as likely right"),
             Part("passed_over", values, "s / (1 + s), where s sums how much likelier a guess of this value looked"),
             Part("named_odds", values, "if one of those guesses named this value, how likely the last such looked"),

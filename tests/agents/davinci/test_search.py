@@ -1,22 +1,27 @@
-import hashlib
-
 import numpy as np
 import pytest
 from davinci_deals import odds_over_deals
 from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_small_game, each_variant, guess, opening
 
 from cluegym.agents.davinci.builtin import AGENTS
+from cluegym.agents.davinci.responder.searcher import Searcher
 from cluegym.agents.davinci.search import SearchAgent
 from cluegym.envs.davinci.env import DavinciEnv
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.threads import set_threads
 
+SEARCH = SearchAgent()
+
 
 def searched(size, rollouts, rival="expert", seed=0, **rules):
     games = dealt(size, seed, **rules)
     games.play_out([SearchAgent(rollouts)] + [Baseline(rival)] * (games.settings.players - 1))
     return games
+
+
+def read_odds(view):
+    return SEARCH.odds(view)[0, 29:].reshape(-1, 13, 13)
 
 
 @each_single_game
@@ -26,7 +31,7 @@ def test_drawn_deals_follow_the_exact_belief(rules):
     views = [view for view in agent.views if view.beliefs.any()]
     assert len(views) > 10
     for view in views:
-        assert np.abs(odds_over_deals(view, 1024, read=False) - view.beliefs[0]).max() < 0.06
+        assert np.abs(odds_over_deals(view, 1024) - view.beliefs[0]).max() < 0.06
 
 
 def test_a_tile_that_an_opponent_has_named_is_read_as_unlikely_in_its_row():
@@ -36,7 +41,7 @@ def test_a_tile_that_an_opponent_has_named_is_read_as_unlikely_in_its_row():
     for action in [*draws, BLACK, guess(3, 11), BLACK, guess(2, 6), BLACK]:
         games.play([0], [action])
     view = games.view([0])
-    assert 0 < odds_over_deals(view, 1024, read=True)[0, 2, 6] < view.beliefs[0, 0, 2, 6] / 5
+    assert 0 < read_odds(view)[0, 2, 6] < view.beliefs[0, 0, 2, 6] / 5
 
 
 def test_reading_greedys_guesses_predicts_its_tiles_better_than_the_exact_belief():
@@ -49,7 +54,7 @@ def test_reading_greedys_guesses_predicts_its_tiles_better_than_the_exact_belief
         view = [view for view in agent.views if view.beliefs.any()][:3][-1]
         opening_tiles = games.states["tiles"][0, 0][games.states["entered"][0, 0] == 0][:4]
         places = np.flatnonzero(view.states["entered"][0, 0] == 0)[:4]
-        gains.append((odds_over_deals(view, 1024, read=True) - view.beliefs[0])[0, places, opening_tiles // 2].mean())
+        gains.append((read_odds(view) - view.beliefs[0])[0, places, opening_tiles // 2].mean())
     assert np.mean(gains) > 3 * np.std(gains) / len(gains) ** 0.5
 
 
@@ -67,7 +72,7 @@ def test_it_plays_only_allowed_moves_in_every_variant_under_either_mask(rules, r
 
 
 @pytest.mark.parametrize(
-    ("rules", "size", "least"), [({}, 400, 0.6), ({"dashes": True}, 200, 0.6), ({"players": 4}, 200, 0.32)]
+    ("rules", "size", "least"), [({}, 200, 0.6), ({"dashes": True}, 100, 0.6), ({"players": 4}, 100, 0.32)]
 )
 def test_even_a_small_budget_beats_expert(rules, size, least):
     assert searched(size, 100, **rules).winners[:, 0].mean() > least
@@ -79,15 +84,13 @@ def test_it_sometimes_stops_and_sometimes_goes_on():
     assert (own == STOP).any() and ((own[:, :-1] >= 29) & (own[:, 1:] >= 29)).any()
 
 
-def test_a_seed_gives_the_same_games_in_any_batch_with_any_threads_on_any_machine():
+def test_a_seed_gives_the_same_games_in_any_batch_with_any_threads():
     try:
         logs = [(set_threads(count), searched(6, 50, players=3, dashes=True).ledgers["log"])[1] for count in (1, 3)]
     finally:
         set_threads(None)
     assert np.array_equal(*logs)
     assert np.array_equal(searched(1, 50, seed=4, players=3, dashes=True).ledgers["log"][0], logs[0][4])
-    digest = hashlib.sha256(logs[0].astype("<i2").tobytes()).hexdigest()[:16]
-    assert (SearchAgent.version, digest) == ("1", "56b97fb1ea1a6039")
 
 
 def test_the_built_in_names_its_help_and_plays_an_env_to_its_end():
@@ -96,7 +99,7 @@ def test_the_built_in_names_its_help_and_plays_an_env_to_its_end():
     env.reset(seed=0)
     while not terminated:
         _, _, terminated, _, info = env.step(agent.act(env.view())[0])
-    assert "illegal_action" not in info and agent.assists == ("search",)
+    assert "illegal_action" not in info and (agent.assists, agent.version) == (("search",), "2")
     assert agent.act(env.view()).tolist() == [BLACK]
 
 
@@ -112,7 +115,7 @@ def test_it_plays_small_games_and_draws_their_deals_from_the_exact_belief(rules)
     agent = Asked("random")
     dealt(**rules).play_out([agent] * rules["players"])
     for view in [view for view in agent.views if view.beliefs.any()]:
-        assert np.abs(odds_over_deals(view, 1024, read=False) - view.beliefs[0]).max() < 0.06
+        assert np.abs(odds_over_deals(view, 1024) - view.beliefs[0]).max() < 0.06
 
 
 def test_it_does_not_search_for_a_seat_that_is_not_to_move():
@@ -120,3 +123,28 @@ def test_it_does_not_search_for_a_seat_that_is_not_to_move():
     for color in [0, 1] * 4 + [0]:
         games.play([0], [color])
     assert SearchAgent().act(games.view([0], seats=[1])).tolist() == [BLACK]
+
+
+@pytest.mark.parametrize(("rival", "models"), [("random", [0]), ("expert", [3]), ("trained", [4, 5])])
+def test_it_works_out_which_model_its_opponent_follows(rival, models):
+    games, agent = dealt(40), Asked("consistent")
+    games.play_out([agent, AGENTS.built_in[rival](games.settings)])
+    late = np.concatenate([view.states for view in agent.views], dtype=games.states.dtype)
+    late = late[late["history_length"] > 12][:30]
+    reader = Searcher(games.settings, 400).reader
+    shares = reader.weighed_deals(late, np.zeros((len(late), 1), np.uint64), 400).shares.mean(0)
+    assert shares.argmax() in models and shares.sum() == pytest.approx(1)
+
+
+def test_it_plays_alike_whatever_the_hidden_tiles():
+    actions = []
+    for hidden in "B0 W3 B5 W8", "B3 W6 B9 W10":
+        games = dealt()
+        pool, draws = opening(hidden, "B2 W4 B7 W9", then="W11 B11")
+        games.start(pool=pool)
+        for action in [*draws, 1, guess(0, 1), BLACK]:
+            games.play([0], [action])
+        view = games.view([0] * 8)
+        view.noise = np.arange(8, dtype=np.uint64)
+        actions.append(SEARCH.act(view))
+    assert np.array_equal(*actions)

@@ -1,11 +1,17 @@
-"""`trained-v1` is the first release's policies, for good."""
+"""`trained-v1` is the first release's policies, for good, and that release's uses of `trained` keep working."""
 
 import hashlib
 
+import gymnasium
 import pytest
+import torch
 
 import cluegym
+from cluegym.agents.learned.policy_file import PolicyFile
+from cluegym.agents.learned.trained import shipped_path
 from cluegym.envs.catalog import settings_for
+from cluegym.training import load_recipe
+from cluegym.training.trainer import prepare
 
 WEIGHTS = [
     ("easy", {}, "1e0a6dee413e"),
@@ -30,3 +36,33 @@ def digest(agent):
 def test_trained_v1_has_the_weights_that_trained_was_released_with(env, options, weights):
     agent = cluegym.load_agent("trained-v1", settings_for(env, options))
     assert (digest(agent), agent.name, agent.version, agent.deterministic) == (weights, "trained-v1", None, True)
+
+
+@pytest.mark.parametrize("env", ["CodeBreaker-Hard-v0", "Davinci-v0", "Davinci-Match-v0"])
+def test_trained_plays_a_default_envs_view_as_it_plays_its_own(env):
+    agent = cluegym.load_agent("trained", env)
+    envs = [gymnasium.make(env, **arguments).unwrapped for arguments in ({}, agent.encoding)]
+    assert envs[0].settings != envs[1].settings
+    for each in envs:
+        each.reset(seed=0)
+    over = False
+    while not over:
+        actions = [agent.act(each.view())[0] for each in envs]
+        assert actions[0] == actions[1]
+        over = all([each.step(actions[0])[2] for each in envs])
+
+
+@pytest.mark.parametrize(
+    ("recipe", "source", "policy"),
+    [
+        ("davinci-challenger", "trained", "davinci"),
+        ("codebreaker-hard", "trained", "codebreaker-hard"),
+        ("codebreaker-medium-history", "trained", "codebreaker-medium-history"),
+        ("codebreaker-medium-deep", "trained", "codebreaker-medium-deep"),
+        ("davinci-reading", "trained", "davinci-reading"),
+        ("davinci-reading-match", "davinci-reading-advanced", "davinci-reading-advanced"),
+    ],
+)
+def test_start_from_takes_the_shipped_policy_that_fits_the_recipe(recipe, source, policy):
+    model, _ = prepare(load_recipe(recipe, {"start_from": source, "n_envs": 4, "batch_size": 8}), None)
+    torch.testing.assert_close(dict(model.policy.network.state_dict()), PolicyFile.read(shipped_path(policy)).weights)

@@ -1,6 +1,7 @@
 """`observation="clues"`, against the plain reading of the rules."""
 
 import random
+from collections import Counter
 
 import gymnasium
 import numpy as np
@@ -11,14 +12,25 @@ import cluegym
 from cluegym.training import make_vec_env
 
 
-def plain_clue_odds(game):
+def plain_parts(game):
     clues = [(exact, total - exact) for total in range(game.pegs + 1) for exact in range(total + 1)]
-    odds = np.zeros((game.colors + 1, len(clues)))
-    for line, peg in enumerate([*range(game.colors), None] if game.guesses and not game.over else []):
-        row = (*game.row, peg, *[None] * (game.pegs - len(game.row) - 1))
-        for secret in game.possible:
-            odds[line, clues.index(clue(secret, row))] += 1 / len(game.possible)
-    return odds
+    shapes = {"clue_odds": (game.colors + 1, len(clues)), "candidates": 32, "candidate_odds": (32, len(clues))}
+    parts = {name: np.zeros(shape) for name, shape in shapes.items()}
+    if not game.guesses or game.over:
+        return parts
+
+    def odds_of(row):
+        counts = Counter(clue(secret, row) for secret in game.possible)
+        return [counts[each] / len(game.possible) for each in clues]
+
+    for line, peg in enumerate([*range(game.colors), None]):
+        parts["clue_odds"][line] = odds_of((*game.row, peg, *[None] * (game.pegs - len(game.row) - 1)))
+    matching = game.matching() if len(game.possible) <= 2048 else []
+    for line in range(count := min(len(matching), 32)):
+        secret = matching[line * len(matching) // count]
+        parts["candidates"][line] = (secret[len(game.row)] + 1) / game.colors
+        parts["candidate_odds"][line] = odds_of(secret)
+    return parts
 
 
 @pytest.mark.parametrize(("pegs", "colors", "max_repeats"), [(1, 3, 1), (3, 5, 1), (4, 4, 4), (5, 6, 2), (2, 16, 2)])
@@ -32,7 +44,8 @@ def test_the_odds_are_those_of_a_plain_count(pegs, colors, max_repeats):
             action = chance.choice(np.flatnonzero(info["action_mask"]).tolist())
             game.play("peg", action)
             observation, *_, info = env.step(action)
-            assert env.unpack(observation)["clue_odds"] == pytest.approx(plain_clue_odds(game), abs=1e-6)
+            for name, expected in plain_parts(game).items():
+                assert env.unpack(observation)[name] == pytest.approx(expected, abs=1e-6), name
             assert observation in env.observation_space
 
 
