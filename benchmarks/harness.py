@@ -17,6 +17,7 @@ from cluegym.envs.catalog import settings_for
 
 ROUNDS = 3
 _ODDS, _BELIEF = settings_for("hard").layout.slices["next_slot_odds"], settings_for("davinci").layout.slices["belief"]
+_FIRST_TRAINED = "trained-v1" if hasattr(cluegym, "exploit") else "trained"
 
 
 def likeliest_color(observation: np.ndarray, mask: np.ndarray) -> int:
@@ -35,6 +36,7 @@ CASES: dict[str, Callable[[], Replay]] = {
     "a plain function at hard": partial(evaluation, "hard", likeliest_color),
     "a plain function against `greedy`": partial(evaluation, "davinci", likeliest_guess),
     "`trained` at extreme": partial(evaluation, "extreme", "trained"),
+    "the first release's `trained` at extreme": partial(evaluation, "extreme", _FIRST_TRAINED),
 }
 
 

@@ -1,4 +1,4 @@
-"""Rebuilds the table of docs/results.md, the README's part of it, and the learning curves.
+"""Rebuilds the table of docs/results.md, the README's tables, and the learning curves.
 
 Usage: python benchmarks/results.py [AGENT ...]. With agents named, the other columns are kept as they are.
 """
@@ -26,42 +26,47 @@ from cluegym.training import load_recipe, scoring
 
 ROOT = Path(__file__).parent.parent
 PAGE, README = ROOT / "docs" / "results.md", ROOT / "README.md"
-AGENTS = ["random", "consistent", "first", "minimax", "parts", "expected", "entropy", "greedy", "expert", "trained"]
-AGENTS += ["best", "search"]
+AGENTS = ["random", "consistent", "first", "minimax", "parts", "expected", "entropy", "greedy", "expert", "trained-v1"]
+AGENTS += ["trained", "best", "search"]
 GAMES = 10_000
+LEAGUE_GAMES = 600
 
 
 class Case(NamedTuple):
     env: str
     options: dict[str, Any]
-    search_games: int = 2000
+    search_games: int = 0
 
 
-def _davinci(players: int, dashes: bool, opponents: str = "expert", search_games: int = 2000) -> tuple[str, Case]:
+def _davinci(opponents: str, search_games: int, players: int = 2, dashes: bool = False) -> tuple[str, Case]:
     label = f"Davinci for {players}{' with dashes' * dashes}, against `{opponents}`"
     return label, Case("davinci", {"players": players, "dashes": dashes, "opponents": opponents}, search_games)
 
 
+def _match(opponents: str, search_games: int) -> tuple[str, Case]:
+    return f"Davinci match for 2, against `{opponents}`", Case("davinci-match", {"opponents": opponents}, search_games)
+
+
+_VARIANTS = [(2, True), (3, False), (4, False), (3, True), (4, True)]
+LEVELS = ["easy", "medium", "hard", "extreme"]
 CASES = {
-    **{level: Case(level, {}) for level in ("easy", "medium", "hard", "extreme", "classic")},
-    **{f"{level}, from history": Case(level, {"observation": "history"}) for level in ("easy", "medium")},
-    **dict(_davinci(2, False, opponents, 4000) for opponents in ("greedy", "expert")),
-    **dict(_davinci(2, True, opponents) for opponents in ("greedy", "expert")),
-    **dict(_davinci(players, dashes) for dashes in (False, True) for players in (3, 4)),
-    "Davinci match for 2, against `expert`": Case("davinci-match", {"opponents": "expert"}, 600),
-}
-HEADLINES = {
-    ("consistent", "minimax", "entropy", "trained", "best"): list(CASES)[:4],
-    ("consistent", "greedy", "expert", "trained", "search"): [
-        _davinci(*each)[0] for each in ((2, False), (2, True), (4, False))
-    ],
+    **{level: Case(level, {}) for level in (*LEVELS, "classic")},
+    **{f"{level}, from history": Case(level, {"observation": "history"}) for level in LEVELS[:3]},
+    **dict([_davinci("greedy", 600), *(_davinci(each, 4000) for each in ("expert", "trained-v1", "trained"))]),
+    **dict([_davinci("greedy", 300, dashes=True), *(_davinci("expert", 300, *variant) for variant in _VARIANTS)]),
+    **dict([_match("expert", 100), *(_davinci("trained-v1", 0, *each) for each in _VARIANTS), _match("trained-v1", 0)]),
 }
 
 
 def plays(agent: str, case: Case) -> bool:
-    if "observation" in case.options:
-        return agent == "trained"  # the others do not read the observation
-    return agent in built_in_names(settings_for(case.env).game) and (agent, case.env) != ("trained", "classic")
+    if "observation" in case.options:  # the baselines do not read the observation
+        return agent == "trained" or (agent == "trained-v1" and case.env != "hard")
+    if agent not in built_in_names(settings_for(case.env).game) or (case.env == "classic" and "trained" in agent):
+        return False
+    if agent == "search":
+        return case.search_games > 0
+    opponents = case.options.get("opponents", "")
+    return "trained" not in opponents or (agent, opponents) == ("trained", "trained-v1")
 
 
 def cell(agent: str, case: Case) -> str:
@@ -100,9 +105,22 @@ def policy_table(policies: dict[str, PolicyFile]) -> str:
     for name, policy in policies.items():
         about, weights = policy.about, sum(each.numel() for each in policy.weights.values())
         rivals = [f"`{each}`" for each in about["recipe"].get("opponents", []) if policy.settings.game == "davinci"]
+        rivals = ["itself"] if about["recipe"].get("every_seat") else rivals
         steps = f"{about['curve'][-1][0] / 1e6:.1f}M"
         rows.append([f"`{name}`", f"{weights:,}", steps, f"{about['seconds'] / 60:.1f}", " and ".join(rivals)])
     return markdown(["recipe", "weights", "steps", "minutes", "trained against"], rows)
+
+
+def league_table() -> str:
+    """The responder's win rates are those of docs/exploitability.md, which benchmarks/exploit.py measures."""
+    exploited = (ROOT / "docs" / "exploitability.md").read_text("utf-8")
+    rows = []
+    for result in cluegym.tournament("davinci", built_in_names("davinci"), games=LEAGUE_GAMES):
+        low, high = result.rating_interval
+        line = re.search(rf"^\| `{result.agent}`(, taken for `trained`)? \|.*", exploited, re.MULTILINE)
+        wins = line[0].split("|")[5].strip().replace(" ", "% ")
+        rows.append([f"`{result.agent}`", f"{result.rating:+,.0f} ±{(high - low) / 2:.0f}", wins + " \\*" * bool(line[1])])
+    return markdown(["", "rating", "`exploit` wins against it"], rows)
 
 
 def replace(file: Path, name: str, text: str) -> None:
@@ -130,13 +148,16 @@ def main(agents: list[str]) -> None:
     }
     cells = {label: documented().get(label, {}) | measured[label] for label in CASES}
     replace(PAGE, "scores", score_table(cells, CASES, AGENTS))
-    replace(README, "scores", "\n".join(score_table(cells, labels, columns) for columns, labels in HEADLINES.items()))
+    replace(README, "scores", score_table(cells, LEVELS, ["consistent", "minimax", "entropy", "trained", "best"]))
+    if {"trained", "search"} & set(agents):
+        replace(README, "league", league_table())
     if "trained" in agents:
         shipped = {file.stem for file in FOLDER.iterdir()}
         policies = {name: PolicyFile.read(shipped_path(name)) for name in recipe_files() if name in shipped}
         replace(PAGE, "policies", policy_table(policies))
-        draw(policies, 2, (11, 3.2 * -(-len(policies) // 2)), "curves.png")
-        draw({"codebreaker-hard": policies["codebreaker-hard"]}, 1, (7, 3.4), "curve.png")
+        current = {name: policy for name, policy in policies.items() if name.endswith(("-clues", "-deep", "-easy"))}
+        draw(current, 2, (11, 3.2 * -(-len(current) // 2)), "curves.png")
+        draw({"codebreaker-hard-clues": policies["codebreaker-hard-clues"]}, 1, (7, 3.4), "curve.png")
 
 
 if __name__ == "__main__":

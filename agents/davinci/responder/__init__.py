@@ -1,1 +1,1 @@
-"""The responder: an agent that knows its opponents' policy, and wins what it can with that in a game of any size."""
+"""Weighing deals by how the opponents play, and rolling moves out on them: the responder of `exploit`, and `search`."""

@@ -1,7 +1,5 @@
 """How `search` plays under one set of rules: a responder to opponents whose policy it must work out."""
 
-import os
-
 import numpy as np
 import torch
 
@@ -16,14 +14,15 @@ from cluegym.envs.davinci.rules import FIRST_GUESS, MAX_ROW, VALUES
 from cluegym.envs.davinci.settings import DavinciSettings
 from cluegym.envs.davinci.view import DavinciView
 
-_SAMPLES = int(os.environ.get("SAMPLES", 400))
+_SAMPLES = 400
 _SLIP = 0.15
 """The chance that an opponent leaves its model for one move, and plays as `trained` would."""
 _SHARPNESS = 3
-_POLICY_WEIGHT = float(os.environ.get("PW", 0.01))
+_POLICY_WEIGHT = 0.01
 """A move starts ahead by this times the log of the chance that the network gives it."""
 _LEAST_CHANCE = 1e-4
-_LEARNED_STAND_IN = (0.0, 0.0, float(os.environ.get("GR", 0.4)), 1 - float(os.environ.get("GR", 0.4)))
+_LEARNED_STAND_IN = (0.0, 0.0, 0.4, 0.6)
+"""In rollouts, `greedy` and `expert` play for a learned model in these shares."""
 
 
 class _Models:

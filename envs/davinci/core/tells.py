@@ -109,7 +109,7 @@ def _replay(places: Struct, game: Struct, viewer: int, past: Struct, work: Struc
     `past` starts as a copy of the game. Its tiles keep their present positions, so that nothing has to shift.
     """
     entries, tells = scratch(MAX_PLAYERS, np.int64), scratch(1, _TELLS)[0]
-    past.shown, past.dashes, mover, has_hand = 0, False, np.int64(game.first), False
+    past.shown, past.dashes, mover, has_hand = 0, False, seat_after(game, game.first, 0), False
     for seat in range(game.players):
         entries[seat] = past.hidden[seat] = 0
         for position in range(game.length[seat]):

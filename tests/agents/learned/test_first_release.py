@@ -49,7 +49,7 @@ def test_trained_plays_a_default_envs_view_as_it_plays_its_own(env):
     while not over:
         actions = [agent.act(each.view())[0] for each in envs]
         assert actions[0] == actions[1]
-        over = all([each.step(actions[0])[2] for each in envs])
+        over, _ = (each.step(actions[0])[2] for each in envs)
 
 
 @pytest.mark.parametrize(
