@@ -5,6 +5,10 @@ from torch import Tensor
 
 from cluegym.agents.codebreaker.networks.belief import ColorNetwork
 
+_LEANING = 3.0
+"""Added to the logit of a peg that could be right, over the secrets left. Without it, a run at extreme can spend
+millions of steps learning to narrow the secrets down to one before it ever plays that one."""
+
 
 def _spread(odds: Tensor, share: Tensor) -> Tensor:
     """Four measures of how evenly the odds along the second axis are spread. `share` is that of a single secret."""
@@ -41,3 +45,8 @@ class ClueNetwork(ColorNetwork):
         by_clues += [each * has_row for each in _behind(rows, best_row)]
         gain = (4 * (best_peg - best_row)).tanh() * best_row[1].sign()
         return torch.cat([by_color, *by_clues]), torch.cat([by_game, best_peg / 2, best_row / 2, gain])
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        part, (logits, values) = self.settings.layout.unpack(observations), super().forward(observations)
+        leaning = _LEANING * part["next_slot_odds"].sign() * part["secrets_left"][:, 1:]
+        return torch.cat([logits[:, :-1] + leaning, logits[:, -1:]], 1), values
