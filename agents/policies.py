@@ -92,13 +92,13 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
 
 class CodeBreakerPolicy(NetworkPolicy):
-    """Weights shared across colors, for peg actions and either observation."""
+    """Weights shared across colors, for peg actions and any observation."""
 
     game = "codebreaker"
 
 
 class DavinciPolicy(NetworkPolicy):
-    """Weights shared across guesses and opponents, for the belief observation."""
+    """Weights shared across guesses and opponents, for the belief and reading observations."""
 
     game = "davinci"
 

@@ -1,4 +1,4 @@
-# Goes on from the shipped policy, against one fixed agent: --set opponents=AGENT
+# Goes on from the first release's policy, against one fixed agent: --set opponents=AGENT
 env: Davinci-v0
 steps: 6_000_000
 start_from: trained  # from scratch, it can settle for less than the shipped policy wins
