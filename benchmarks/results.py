@@ -119,7 +119,9 @@ def league_table() -> str:
         low, high = result.rating_interval
         line = re.search(rf"^\| `{result.agent}`(, taken for `trained`)? \|.*", exploited, re.MULTILINE)
         wins = line[0].split("|")[5].strip().replace(" ", "% ")
-        rows.append([f"`{result.agent}`", f"{result.rating:+,.0f} ±{(high - low) / 2:.0f}", wins + " \\*" * bool(line[1])])
+        rows.append(
+            [f"`{result.agent}`", f"{result.rating:+,.0f} ±{(high - low) / 2:.0f}", wins + " \\*" * bool(line[1])]
+        )
     return markdown(["", "rating", "`exploit` wins against it"], rows)
 
 

@@ -52,17 +52,18 @@ class DealWeigher(Agent):
         weighed = np.flatnonzero(is_weighed & is_to_move)
         for first in range(0, len(weighed), _GAMES_AT_ONCE):
             games = weighed[first : first + _GAMES_AT_ONCE]
-            actions[games] = self._choose(self._part_of(view, games), actions[games])
+            actions[games] = self._choose(self._part_of(view, games), view.masks[games], actions[games])
         return actions
 
     def _part_of(self, view: DavinciView, games: np.ndarray) -> DavinciView:
         parts = (each.take(games) for each in (view.states, view.seats, view.noise, view.episodes))
         return DavinciView(view.settings.replace(**self.habit.encoding), *parts)
 
-    def _choose(self, view: DavinciView, actions: np.ndarray) -> np.ndarray:
+    def _choose(self, view: DavinciView, allowed: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The view is in the habit's encoding. `allowed` is the env's own mask, which may forbid bluffs."""
         states, streams = view.states.copy(), view.noise[:, None].copy()
         deals, is_complete, shares = self.reader.weighed_deals(states, streams, self.samples)
-        guidance = shares @ self._stand_ins, self._head_starts(view, deals, actions)
+        guidance = shares @ self._stand_ins, np.where(allowed, self._head_starts(view, deals, actions), -np.inf)
         arguments = states, deals, is_complete, *guidance, self.rollouts, streams, actions
         run_split(choose_moves, len(states), 1 if self.rollouts else _GAMES_AT_ONCE, *arguments)
         return actions

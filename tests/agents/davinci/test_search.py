@@ -34,14 +34,16 @@ def test_drawn_deals_follow_the_exact_belief(rules):
         assert np.abs(odds_over_deals(view, 1024) - view.beliefs[0]).max() < 0.06
 
 
-def test_a_tile_that_an_opponent_has_named_is_read_as_unlikely_in_its_row():
-    games = dealt()
-    pool, draws = opening("B1 W4 B7 W10", "B0 W2 B5 W5", then="B11 B10")
-    games.start(pool=pool, first=0)
-    for action in [*draws, BLACK, guess(3, 11), BLACK, guess(2, 6), BLACK]:
-        games.play([0], [action])
-    view = games.view([0])
-    assert 0 < read_odds(view)[0, 2, 6] < view.beliefs[0, 0, 2, 6] / 5
+def test_a_tile_that_an_honest_opponent_has_named_is_read_as_unlikely_in_its_row():
+    read, exact = 0.0, 0.0
+    for seed in range(30):
+        games, agent = dealt(seed=seed), Asked("consistent")
+        games.play_out([agent, Baseline("expert")])
+        for view in [view for view in agent.views if view.states["history_length"][0] > 20]:
+            part = view.settings.layout.unpack(view.observations)
+            if (named := (part["belief_if_honest"][0, 0] < 1e-3) & (part["belief"][0, 0] > 0.05)).any():
+                read, exact = read + read_odds(view)[0][named].sum(), exact + view.beliefs[0, 0][named].sum()
+    assert 0 < read < exact / 2
 
 
 def test_reading_greedys_guesses_predicts_its_tiles_better_than_the_exact_belief():
