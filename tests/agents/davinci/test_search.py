@@ -39,7 +39,7 @@ def test_a_tile_that_an_honest_opponent_has_named_is_read_as_unlikely_in_its_row
     for seed in range(30):
         games, agent = dealt(seed=seed), Asked("consistent")
         games.play_out([agent, Baseline("expert")])
-        for view in [view for view in agent.views if view.states["history_length"][0] > 20]:
+        for view in [view for view in agent.views if view.states["history_length"][0] > 10]:
             part = view.settings.layout.unpack(view.observations)
             if (named := (part["belief_if_honest"][0, 0] < 1e-3) & (part["belief"][0, 0] > 0.05)).any():
                 read, exact = read + read_odds(view)[0][named].sum(), exact + view.beliefs[0, 0][named].sum()
