@@ -44,6 +44,7 @@ bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/startup.py --release $(CURDIR)/$(RELEASE)/bin/python
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/learning.py $(RELEASE)/bin/python
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/harness.py $(RELEASE)/bin/python
 	$(LIBRARIES)/bin/python benchmarks/states.py

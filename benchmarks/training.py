@@ -1,4 +1,4 @@
-"""Each shipped recipe's steps a second, and the share of that time which the env takes.
+"""Each shipped recipe's steps a second, the share of that time which the env takes, and what a second thread gains.
 
 Each trains for a few rollouts from the shipped policy where that fits, so that the games are a competent player's.
 """
@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from measuring import print_table
+from measuring import print_table, spread
 
 from cluegym import InputError
 from cluegym.configs import recipe_files
@@ -16,6 +16,7 @@ from cluegym.training.memory import keep_freed_memory
 from cluegym.training.trainer import prepare
 
 STEPS = 100_000
+ROUNDS = 3
 
 
 class Stopwatch:
@@ -32,6 +33,16 @@ class Stopwatch:
             return result
 
         setattr(owner, method, timed)
+
+
+def gain_of_two_threads(model: Any) -> float:
+    seconds = []
+    for threads in 1, 2:
+        with learner.tuned_process(threads):
+            started = time.perf_counter()
+            model.learn(2 * model.n_steps * model.n_envs, reset_num_timesteps=False)
+            seconds.append(time.perf_counter() - started)
+    return seconds[0] / seconds[1]
 
 
 def row(name: str) -> list[str]:
@@ -56,10 +67,12 @@ def row(name: str) -> list[str]:
         f"{(env.seconds - opponents.seconds) / seconds:.1%}",
         f"{opponents.seconds / seconds:.0%}" * bool(recipe.self_play),
     )
-    return [name, f"{round((model.num_timesteps - first) / seconds, -2):,.0f}", *shares]
+    rate = f"{round((model.num_timesteps - first) / seconds, -2):,.0f}"
+    return [name, rate, *shares, spread([gain_of_two_threads(model) for _ in range(ROUNDS)])]
 
 
 if __name__ == "__main__":
     keep_freed_memory()
     with learner.tuned_process(1):
-        print_table(["recipe", "steps a second", "env", "opponents' networks"], [row(name) for name in recipe_files()])
+        header = ["recipe", "steps a second", "env", "opponents' networks", "two threads over one"]
+        print_table(header, [row(name) for name in recipe_files()])

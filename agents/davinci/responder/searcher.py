@@ -18,30 +18,50 @@ _SAMPLES = 400
 _SLIP = 0.15
 """The chance that an opponent leaves its model for one move, and plays as `trained` would."""
 _SHARPNESS = 3
+_BLUFF_SHARE = 0.4
 _POLICY_WEIGHT = 0.01
 """A move starts ahead by this times the log of the chance that the network gives it."""
 _LEAST_CHANCE = 1e-4
-_LEARNED_STAND_IN = (0.0, 0.0, 0.4, 0.6)
-"""In rollouts, `greedy` and `expert` play for a learned model in these shares."""
+_TRUSTING, _WARY = (0.0, 0.0, 0.4, 0.6), (0.0, 0.0, 0.8, 0.2)
+"""In rollouts, the baselines play for a learned model in these shares. `expert` believes a bluff, and `greedy` not."""
+
+
+def _sharper(policy: np.ndarray) -> np.ndarray:
+    policy = policy**_SHARPNESS
+    return policy / policy.sum(1, keepdims=True)
+
+
+def _bluffing(policy: np.ndarray, view: DavinciView) -> np.ndarray:
+    """A share of its guesses name one of its own hidden tiles instead, in a place where the table would believe it."""
+    part = view.settings.layout.unpack(view.observations)
+    hidden = part["colors"] * (1 - part["face_up"][..., None])
+    own = np.einsum("gpc,gpv->gcv", hidden[:, 0], part["values"][:, 0])
+    bluffs = (np.einsum("gtpc,gcv->gtpv", hidden[:, 1:], own) * part["table_odds"][:, 1:]).reshape(len(view), -1)
+    total, guesses = bluffs.sum(1, keepdims=True), policy[:, FIRST_GUESS:]
+    bluffs *= guesses.sum(1, keepdims=True) / np.where(total > 0, total, 1)
+    return np.hstack([policy[:, :FIRST_GUESS], guesses + _BLUFF_SHARE * (total > 0) * (bluffs - guesses)])
 
 
 class _Models:
-    """The four baselines, `trained`, and a sharper `trained` for the policies that play their likeliest move."""
+    """The four baselines; `trained` as it samples, sharper, and with many bluffs; `trained-v1` sampled and sharper.
+    The sharper ones stand for the policies that play their likeliest move."""
 
-    priors = np.array([0.02, 0.05, 0.13, 0.2, 0.4, 0.2])
-    stand_ins = np.vstack([np.eye(len(BASELINE_NAMES)), _LEARNED_STAND_IN, _LEARNED_STAND_IN])
+    priors = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.08, 0.2, 0.12, 0.08])
+    stand_ins = np.vstack([np.eye(len(BASELINE_NAMES)), _TRUSTING, _TRUSTING, _WARY, _TRUSTING, _TRUSTING])
     has_memory = False
 
-    def __init__(self, trained: Agent, settings: DavinciSettings) -> None:
-        self._agents = [*map(Baseline, BASELINE_NAMES), trained]
-        self._settings = settings.replace(**trained.encoding)
+    def __init__(self, trained: Agent, first: Agent, settings: DavinciSettings) -> None:
+        self._baselines = [Baseline(name) for name in BASELINE_NAMES]
+        self._trained, self._first = trained, first
+        self._settings = [settings.replace(**agent.encoding) for agent in (trained, first)]
 
     def chances_of(self, states: np.ndarray, actions: np.ndarray, episodes: np.ndarray | None) -> np.ndarray:
         unused = np.zeros(len(states), np.int64)
-        view = DavinciView(self._settings, states, states["mover"].copy(), unused.astype(np.uint64), unused)
-        policies = [np.asarray(agent.probabilities(view)) for agent in self._agents]
-        sharper = policies[-1] ** _SHARPNESS
-        policies.append(sharper / sharper.sum(1, keepdims=True))
+        parts = states, states["mover"].copy(), unused.astype(np.uint64), unused
+        rich, plain = (DavinciView(settings, *parts) for settings in self._settings)
+        trained, first = np.asarray(self._trained.probabilities(rich)), np.asarray(self._first.probabilities(plain))
+        policies = [np.asarray(baseline.probabilities(plain)) for baseline in self._baselines]
+        policies += [trained, _sharper(trained), _bluffing(trained, rich), first, _sharper(first)]
         chances = np.stack([policy[np.arange(len(states)), actions] for policy in policies], 1)
         return (1 - _SLIP) * chances + _SLIP * chances[:, [len(BASELINE_NAMES)]]
 
@@ -50,8 +70,9 @@ class Searcher(DealWeigher):
     habit: NetworkAgent
 
     def __init__(self, settings: DavinciSettings, rollouts: int) -> None:
-        trained = agents_of("davinci").built_in["trained"](settings)
-        super().__init__(_Models(trained, settings), _Models.stand_ins, trained, rollouts, min(rollouts, _SAMPLES))
+        trained, first = (agents_of("davinci").built_in[name](settings) for name in ("trained", "trained-v1"))
+        models = _Models(trained, first, settings)
+        super().__init__(models, models.stand_ins, trained, rollouts, min(rollouts, _SAMPLES))
 
     def odds(self, view: DavinciView) -> np.ndarray:
         deals = self.reader.weighed_deals(view.states.copy(), view.noise[:, None].copy(), self.samples).deals

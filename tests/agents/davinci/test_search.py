@@ -6,6 +6,7 @@ from davinci_play import BLACK, STOP, Asked, dealt, each_single_game, each_small
 from cluegym.agents.davinci.builtin import AGENTS
 from cluegym.agents.davinci.responder.searcher import Searcher
 from cluegym.agents.davinci.search import SearchAgent
+from cluegym.envs.agent import Agent
 from cluegym.envs.davinci.env import DavinciEnv
 from cluegym.envs.davinci.opponents import Baseline
 from cluegym.envs.errors import InputError
@@ -127,7 +128,7 @@ def test_it_does_not_search_for_a_seat_that_is_not_to_move():
     assert SearchAgent().act(games.view([0], seats=[1])).tolist() == [BLACK]
 
 
-@pytest.mark.parametrize(("rival", "models"), [("random", [0]), ("expert", [3]), ("trained", [4, 5])])
+@pytest.mark.parametrize(("rival", "models"), [("random", [0]), ("expert", [3]), ("trained", [4]), ("trained-v1", [8])])
 def test_it_works_out_which_model_its_opponent_follows(rival, models):
     games, agent = dealt(40), Asked("consistent")
     games.play_out([agent, AGENTS.built_in[rival](games.settings)])
@@ -136,6 +137,28 @@ def test_it_works_out_which_model_its_opponent_follows(rival, models):
     reader = Searcher(games.settings, 400).reader
     shares = reader.weighed_deals(late, np.zeros((len(late), 1), np.uint64), 400).shares.mean(0)
     assert shares.argmax() in models and shares.sum() == pytest.approx(1)
+
+
+class Bluffer(Agent):
+    """Its first guess of a turn names one of its own hidden tiles where it can. Otherwise it is `greedy`."""
+
+    def act(self, view):
+        actions, view = Baseline("greedy").act(view), view.enriched()
+        part = view.settings.layout.unpack(view.observations)
+        hidden = part["colors"] * (1 - part["face_up"][..., None])
+        bluffs = np.einsum("gpc,gqc,gqv->gpv", hidden[:, 1], hidden[:, 0], part["values"][:, 0])
+        bluffs = (bluffs * part["table_odds"][:, 1]).reshape(len(view), -1)
+        bluffs_now = (actions >= 29) & bluffs.any(1) & (view.states["streak"] == 0)
+        return np.where(bluffs_now, 29 + bluffs.argmax(1), actions)
+
+
+def test_it_does_not_take_an_opponent_that_often_bluffs_for_an_honest_one():
+    games, agent = dealt(40), Asked("consistent")
+    games.play_out([agent, Bluffer()])
+    late = np.concatenate([view.states for view in agent.views], dtype=games.states.dtype)
+    late = late[late["history_length"] > 8][:30]
+    shares = Searcher(games.settings, 400).reader.weighed_deals(late, np.zeros((len(late), 1), np.uint64), 400).shares
+    assert shares.mean(0).argmax() == 6
 
 
 def test_it_plays_alike_whatever_the_hidden_tiles():
