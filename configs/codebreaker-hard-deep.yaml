@@ -1,7 +1,7 @@
 # Hard from the board alone, with the deep network
 env: CodeBreaker-Hard-v0
 options: {shaping: expected, observation: history}
-steps: 20_000_000
+steps: 24_000_000
 network: deep
 width: 48
 batch_size: 512
