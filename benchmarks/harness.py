@@ -36,7 +36,7 @@ CASES: dict[str, Callable[[], Replay]] = {
     "a plain function at hard": partial(evaluation, "hard", likeliest_color),
     "a plain function against `greedy`": partial(evaluation, "davinci", likeliest_guess),
     "`trained` at extreme": partial(evaluation, "extreme", "trained"),
-    "the first release's `trained` at extreme": partial(evaluation, "extreme", _FIRST_TRAINED),
+    "`trained-v1` at extreme": partial(evaluation, "extreme", _FIRST_TRAINED),
 }
 
 

@@ -159,7 +159,7 @@ def main(agents: list[str]) -> None:
         replace(PAGE, "policies", policy_table(policies))
         current = {name: policy for name, policy in policies.items() if name.endswith(("-clues", "-deep", "-easy"))}
         draw(current, 2, (11, 3.2 * -(-len(current) // 2)), "curves.png")
-        draw({"codebreaker-hard-clues": policies["codebreaker-hard-clues"]}, 1, (7, 3.4), "curve.png")
+        draw({"codebreaker-medium-deep": policies["codebreaker-medium-deep"]}, 1, (7, 3.4), "curve.png")
 
 
 if __name__ == "__main__":

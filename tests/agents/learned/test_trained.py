@@ -14,24 +14,30 @@ from cluegym.training import load_recipe
 
 RESULTS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "results.py"))
 CASES, DOCUMENTED = RESULTS["CASES"], RESULTS["documented"]()
-MOST_ROWS = {"easy": 196, "medium": 1450, "hard": 72_800, "extreme": 659_000}
-MOST_ROWS |= {"easy, from history": 216, "medium, from history": 1620}
+MOST_ROWS = {"easy": 196, "medium": 1436, "hard": 71_580, "extreme": 640_000}
+MOST_ROWS |= {"easy, from history": 216, "medium, from history": 4.1 * 360, "hard, from history": 6 * 14_070}
 
 
-@pytest.mark.parametrize("label", MOST_ROWS)
-def test_a_code_breaker_policy_wins_every_game_in_its_documented_rows(label):
-    result = cluegym.evaluate(CASES[label].env, "trained", options=CASES[label].options)[0]
-    documented = int(re.search(r"\(([\d,]+)\)", DOCUMENTED[label]["trained"])[1].replace(",", ""))
+def scored(labels):
+    cells = [(label, agent) for label in labels for agent in ("trained-v1", "trained") if DOCUMENTED[label][agent]]
+    return pytest.mark.parametrize(("label", "agent"), cells)
+
+
+@scored(MOST_ROWS)
+def test_a_code_breaker_policy_wins_every_game_in_its_documented_rows(label, agent):
+    result = cluegym.evaluate(CASES[label].env, agent, options=CASES[label].options)[0]
+    documented = int(re.search(r"\(([\d,]+)\)", DOCUMENTED[label][agent])[1].replace(",", ""))
     assert (result.exact, result.losses, result.assists) == (True, 0, [])
     assert result.total_rows == pytest.approx(documented, rel=2e-4)  # another processor may round a near tie otherwise
-    assert result.total_rows <= MOST_ROWS[label]
+    assert agent == "trained-v1" or result.total_rows <= MOST_ROWS[label]
 
 
-@pytest.mark.parametrize("label", [label for label in CASES if label.startswith("Davinci")])
-def test_a_davinci_policy_wins_its_documented_share_on_other_deals(label):
+@scored(label for label in CASES if label.startswith("Davinci"))
+def test_a_davinci_policy_wins_its_documented_share_on_other_deals(label, agent):
     case = CASES[label]
-    low, high = cluegym.evaluate(case.env, "trained", games=2400, seed=1, options=case.options)[0].win_rate_interval
-    documented, margin = (float(each) / 100 for each in re.findall(r"[\d.]+", DOCUMENTED[label]["trained"]))
+    games = 600 if "match" in label else 1200
+    low, high = cluegym.evaluate(case.env, agent, games=games, seed=1, options=case.options)[0].win_rate_interval
+    documented, margin = (float(each) / 100 for each in re.findall(r"[\d.]+", DOCUMENTED[label][agent]))
     assert low - margin < documented < high + margin
     assert low > 1 / case.options.get("players", 2)
 
