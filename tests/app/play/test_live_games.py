@@ -11,7 +11,7 @@ from page_driving import is_to_guess, play_until, seed_the_deals
 from typer.testing import CliRunner
 
 import cluegym
-from cluegym.agents.davinci.search_odds import search_odds
+from cluegym.agents.davinci.search import SearchAgent
 from cluegym.cli.main import app as cli
 from cluegym.envs.catalog import GAMES
 from cluegym.envs.catalog import Game as GameEntry
@@ -205,7 +205,8 @@ def test_a_hint_asks_no_agent_in_a_seat_and_its_own_odds_add_up(monkeypatch):
     play_until(game, is_to_guess)
     before, hint, view = copy.deepcopy(agent.asked), game.hint(), game.games.view([0])
     assert (agent.asked, 0 < hint["own_odds"] <= 1) == (before, True)
-    own, exact = search_odds(view)[FIRST_GUESS:].reshape(view.beliefs[0].shape), view.beliefs[0]
+    exact = view.beliefs[0]
+    own = SearchAgent().odds(view)[0, FIRST_GUESS:].reshape(exact.shape)
     assert own.sum(2) == pytest.approx(exact.sum(2))
     assert not own[exact == 0].any()
 
