@@ -16,13 +16,15 @@ CORE_TESTS := tests/envs/codebreaker/test_env.py tests/envs/davinci/test_env.py 
 	tests/app/test_cli.py tests/app/play/test_live_games.py tests/releases
 DEMO_RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint types links bench results interop $(INTEROP)
+.PHONY: demo test lint types kernels links bench results interop $(INTEROP)
 
 demo: links $(VENV)/.installed
 	$(BIN)/cluegym train codebreaker-medium --out $(DEMO_RUN)
 	$(BIN)/cluegym tournament Davinci-v0 --games 1000 --agent consistent --agent greedy --agent expert --agent trained
 
-test: links lint types
+# Compiling first, beside mypy, spares the two test workers from each compiling the same kernels.
+test: links lint
+	$(MAKE) --no-print-directory -j 2 types kernels
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -rs
 
 lint: $(VENV)/.installed-dev
@@ -31,6 +33,9 @@ lint: $(VENV)/.installed-dev
 
 types: links $(VENV)/.installed-dev
 	$(BIN)/mypy
+
+kernels: $(VENV)/.installed-dev
+	$(BIN)/cluegym compile
 
 # Editors and mypy cannot follow the folder mapping of pyproject.toml, so they read links laid out like the wheel.
 links: $(LINKS)

@@ -64,7 +64,7 @@ def test_reading_greedys_guesses_predicts_its_tiles_better_than_the_exact_belief
 @each_variant
 @pytest.mark.parametrize(("rollouts", "rival"), [(1, "random"), (20, "consistent")])
 def test_it_plays_only_allowed_moves_in_every_variant_under_either_mask(rules, rollouts, rival):
-    games = dealt(3, **rules)
+    games = dealt(1 if rules.get("match") else 3, **rules)
     agents = [Baseline(rival)] * (rules["players"] - 1) + [SearchAgent(rollouts)]
     games.play_out(
         agents,

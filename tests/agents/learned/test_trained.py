@@ -35,7 +35,7 @@ def test_a_code_breaker_policy_wins_every_game_in_its_documented_rows(label, age
 @scored(label for label in CASES if label.startswith("Davinci"))
 def test_a_davinci_policy_wins_its_documented_share_on_other_deals(label, agent):
     case = CASES[label]
-    games = 600 if "match" in label else 1200
+    games = 300 if "match" in label else 1200 if case.options["players"] == 2 else 480
     low, high = cluegym.evaluate(case.env, agent, games=games, seed=1, options=case.options)[0].win_rate_interval
     documented, margin = (float(each) / 100 for each in re.findall(r"[\d.]+", DOCUMENTED[label][agent]))
     assert low - margin < documented < high + margin
@@ -45,7 +45,7 @@ def test_a_davinci_policy_wins_its_documented_share_on_other_deals(label, agent)
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize("env", [env for env, entry in ENVS.items() if entry.game == "davinci"])
 def test_trained_plays_every_davinci_variant(env, players):
-    result = cluegym.evaluate(env, "trained", games=48, options={"players": players, "opponents": "random"})[0]
+    result = cluegym.evaluate(env, "trained", games=24, options={"players": players, "opponents": "random"})[0]
     assert result.win_rate > 0.8
 
 

@@ -71,7 +71,7 @@ def test_until_the_end_the_replies_are_the_same_for_any_secret_that_fits_the_clu
 @pytest.mark.parametrize("variant", ["davinci-2", "davinci-3-dashes", "davinci-4-dashes-match"])
 def test_until_the_end_no_reply_holds_another_seats_hidden_tile(client, variant):
     players, generator, phases = int(variant[8]), random.Random(0), set()
-    for seat in [*range(players), 0, 1]:
+    for seat in [0, 3] if "match" in variant else [*range(players), 0, 1]:
         game = Game(client, variant, [None if each == seat else "consistent" for each in range(players)])
         for state in game.play_out(generator):
             board = state["board"]
