@@ -7,7 +7,7 @@ PEERS := .venv-peers
 BIN := $(VENV)/bin
 FOLDERS := agents configs envs evaluation training
 LINKS := $(addprefix .links/cluegym/,$(FOLDERS) $(filter-out __pycache__,$(notdir $(wildcard app/*))))
-INTEROP := $(addprefix interop-,lowest newest firefox libraries language-models)
+INTEROP := $(addprefix interop-,slow lowest newest firefox libraries language-models)
 TESTED_TORCH := $(shell grep ^torch== constraints.txt)
 WITH_TOOLS := ".[dev,ray]"
 TEST_TOOLS := httpx hypothesis pandas playwright pytest
@@ -25,7 +25,7 @@ demo: links $(VENV)/.installed
 # Compiling first, beside mypy, spares the two test workers from each compiling the same kernels.
 test: links lint
 	$(MAKE) --no-print-directory -j 2 types kernels
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -rs
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -rs -m "not slow"
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -58,8 +58,11 @@ bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)
 results: $(VENV)/.installed
 	$(BIN)/python benchmarks/results.py
 
-# Checks that need other versions or heavy libraries. Each has a venv of its own, and together they take about 20 GB.
+# Checks that are slow, or need other versions or heavy libraries. Their venvs together take about 20 GB.
 interop: $(INTEROP)
+
+interop-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -m slow
 
 interop-lowest interop-newest: interop-%: .venv-%/.installed
 	.venv-$*/bin/pytest -q $(CORE_TESTS)

@@ -15,5 +15,5 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The sweeps take the longest, so they start first and the other core does the rest meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_sweep.py")
+    """The shipped policies take the longest, so they start first and the other core does the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_trained.py")

@@ -9,6 +9,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "rllib_davinci.py"
 
 
 @pytest.mark.skipif(not all(map(find_spec, ["ray", "tree", "lz4", "ormsgpack"])), reason="needs RLlib's dependencies")
+@pytest.mark.slow
 def test_the_rllib_example_trains_three_seats_without_a_masked_move(tmp_path):
     """Its env and the harness both raise on one, and a new policy without its mask would play one at once."""
     arguments = ["--players", "3", "--iterations", "2", "--steps", "1024", "--games", "12"]

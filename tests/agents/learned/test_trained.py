@@ -19,7 +19,13 @@ MOST_ROWS |= {"easy, from history": 216, "medium, from history": 4.1 * 360, "har
 
 
 def scored(labels):
-    cells = [(label, agent) for label in labels for agent in ("trained-v1", "trained") if DOCUMENTED[label][agent]]
+    """`make test` holds `trained-v1` by the digests of test_first_release.py."""
+    cells = [
+        pytest.param(label, agent, marks=[pytest.mark.slow] * (agent == "trained-v1" or label == "extreme"))
+        for label in labels
+        for agent in ("trained-v1", "trained")
+        if DOCUMENTED[label][agent]
+    ]
     return pytest.mark.parametrize(("label", "agent"), cells)
 
 

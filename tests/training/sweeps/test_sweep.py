@@ -31,6 +31,7 @@ def steps_of(run):
     return PolicyFile.read(run / LATEST).about["steps"] if (run / LATEST).exists() else 0
 
 
+@pytest.mark.slow
 class TestOnTwoNodes:
     @pytest.fixture(scope="class")
     @staticmethod
@@ -192,6 +193,7 @@ def has_ended(process):
     return True
 
 
+@pytest.mark.slow
 def test_a_local_sweep_survives_kill_and_ctrl_c_without_repeating_a_trial(tmp_path):
     """The long trial is never finished, so neither signal can come too late."""
     recipe = TINY | {"checkpoints": 10_000}
