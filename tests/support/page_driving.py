@@ -12,6 +12,7 @@ MARKUP = '<img src=x onerror="console.error(1)"><b>bold</b>'
 LAPTOP, PHONE, LANDSCAPE, NARROW_LANDSCAPE = (1280, 650), (375, 553), (667, 331), (553, 375)
 
 _UNSEEN = """(selector) => {
+  for (const each of document.getAnimations()) each.finish(); // Firefox ignores the request for reduced motion
   const isSeen = (element) => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
     const [x, y] = [(left + right) / 2, (top + bottom) / 2];

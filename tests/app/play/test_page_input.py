@@ -134,12 +134,13 @@ def test_davinci_is_played_by_keyboard_alone(open_page, site, monkeypatch):
     expect(page.locator(".status")).to_have_text("Draw a clue tile")
     keys(page, "b")
     expect(page.locator("#tile-1-0")).to_be_focused()
-    keys(page, "ArrowRight", "Enter", "Escape", "ArrowLeft", *str(live.games.position(0).rows[1][0].value), "Enter")
+    lowest = live.games.position(0).rows[1][0].value  # read now, since the opponent's turn may put a tile before it
+    keys(page, "ArrowRight", "Enter", "Escape", "ArrowLeft", *str(lowest), "Enter")
     expect(page.locator("#tile-1-1")).to_be_focused()
     keys(page, "1", "0", "Enter")
     expect(page.locator("#move-2")).to_be_visible()
     guesses = [(move["position"], move["value"]) for move in live.board()["moves"][1:3]]
-    assert guesses == [(0, live.games.position(0).rows[1][0].value), (1, 10)]
+    assert guesses == [(0, lowest), (1, 10)]
 
 
 def test_a_tab_that_is_behind_catches_up_instead_of_showing_a_hint(open_page, site):
