@@ -83,10 +83,14 @@ def _explanation(report: Report, result: CodeBreakerResult) -> list[Any]:
         ]
         for each in found["positions"]
     ]
-    amount = f"{'' if found['proven'] else 'at least '}{found['total_cost']:,}"
+    amount = f"{'' if found['proven'] else 'at least '}{_counted(found['total_cost'], 'row')}"
     header = ["board (row = exact misplaced)", "its row", "a best row" if found["proven"] else "a better row"]
     return [
-        f"{result.agent} gives away {amount} rows over all secrets, in {found['position_count']:,} positions:",
+        f"{result.agent} gives away {amount} over all secrets, in {_counted(found['position_count'], 'position')}:",
         "",
         table([*header, "secrets left", "cost"], rows, 3),
     ]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

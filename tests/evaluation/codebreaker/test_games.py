@@ -114,6 +114,7 @@ def test_explain_shows_the_costliest_positions_and_passes_over_a_random_agent():
     assert "first gives away 4 rows" in str(report)
     assert "consistent plays at random" in str(report)
     assert "parts plays every position optimally" in str(report)
+    assert "2 rows over all secrets, in 1 position:" in str(evaluate("easy", "expected", explain=1))
 
 
 class Silent(cluegym.Agent):
