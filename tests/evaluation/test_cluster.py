@@ -76,6 +76,7 @@ def cluster():
         yield made
 
 
+@pytest.mark.slow
 class TestOnTheCallersRay:
     @pytest.fixture(scope="class", autouse=True)
     @staticmethod

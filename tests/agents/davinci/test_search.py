@@ -75,7 +75,12 @@ def test_it_plays_only_allowed_moves_in_every_variant_under_either_mask(rules, r
 
 
 @pytest.mark.parametrize(
-    ("rules", "size", "least"), [({}, 200, 0.6), ({"dashes": True}, 100, 0.6), ({"players": 4}, 100, 0.32)]
+    ("rules", "size", "least"),
+    [
+        ({}, 200, 0.6),
+        pytest.param({"dashes": True}, 100, 0.6, marks=pytest.mark.slow),
+        pytest.param({"players": 4}, 100, 0.32, marks=pytest.mark.slow),
+    ],
 )
 def test_even_a_small_budget_beats_expert(rules, size, least):
     assert searched(size, 100, **rules).winners[:, 0].mean() > least

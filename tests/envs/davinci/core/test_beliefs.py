@@ -61,7 +61,10 @@ def sampled_guesses(rules, size):
     return np.concatenate(odds), np.concatenate(values)[:, None] == np.arange(13)
 
 
-@pytest.mark.parametrize(("players", "dashes", "size"), [(2, False, 25_000), (2, True, 140_000), (3, True, 15_000)])
+@pytest.mark.parametrize(
+    ("players", "dashes", "size"),
+    [(2, False, 25_000), pytest.param(2, True, 140_000, marks=pytest.mark.slow), (3, True, 15_000)],
+)
 def test_beliefs_are_calibrated_for_numbers_and_for_dashes(players, dashes, size):
     odds, right = sampled_guesses({"players": players, "dashes": dashes}, size)
     assert odds[:, :12].size >= 100_000 and len(odds) > size * 0.75
