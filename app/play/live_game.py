@@ -8,6 +8,7 @@ import numpy as np
 
 from cluegym.agents import built_in_names
 from cluegym.envs.agent import Agent, View, agent_error, ask, refused_move
+from cluegym.envs.display.words import plural
 from cluegym.envs.errors import InputError
 
 PERSON = "you"
@@ -36,7 +37,7 @@ class LiveGame(ABC):
         """
         players = getattr(settings, "players", 1)
         if len(seats) != players or seats.count(None) > 1:
-            raise InputError(f"This game has {players} seat{'s' * (players > 1)}, and you may take one at most.")
+            raise InputError(f"This game has {players} {plural('seat', players)}, and you may take one at most.")
         self.variant, self.settings, self.seats = variant, settings, seats
         self.agents = [None if name is None else agent_named(name) for name in seats]
         self.names = [PERSON if name is None else name for name in seats]

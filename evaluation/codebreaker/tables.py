@@ -6,6 +6,7 @@ from typing import Any
 from rich.table import Table
 
 from cluegym.envs.codebreaker.rules import Rules
+from cluegym.envs.display.words import plural
 from cluegym.evaluation.codebreaker.result import CodeBreakerResult
 from cluegym.evaluation.display.tables import duration, percent, results_table, table, with_margin
 from cluegym.evaluation.results import Report
@@ -83,14 +84,11 @@ def _explanation(report: Report, result: CodeBreakerResult) -> list[Any]:
         ]
         for each in found["positions"]
     ]
-    amount = f"{'' if found['proven'] else 'at least '}{_counted(found['total_cost'], 'row')}"
+    cost, positions = found["total_cost"], found["position_count"]
+    amount = f"{'' if found['proven'] else 'at least '}{cost:,} {plural('row', cost)}"
     header = ["board (row = exact misplaced)", "its row", "a best row" if found["proven"] else "a better row"]
     return [
-        f"{result.agent} gives away {amount} over all secrets, in {_counted(found['position_count'], 'position')}:",
+        f"{result.agent} gives away {amount} over all secrets, in {positions:,} {plural('position', positions)}:",
         "",
         table([*header, "secrets left", "cost"], rows, 3),
     ]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -9,6 +9,7 @@ from cluegym.envs.davinci.display.position import Position, Tile
 from cluegym.envs.davinci.display.text import move_text, status_text
 from cluegym.envs.davinci.rules import COLOR_NAMES, DASH, MATCH_GAMES, NUMBERS
 from cluegym.envs.display.drawing import GOLD, INK, LIT, MUTED, PANEL, PAPER, Canvas, wrapped
+from cluegym.envs.display.words import plural
 
 _WIDTH, _MARGIN, _HEADER, _SEAT, _FOOTER, _NAME_LINE = 720, 20, 60, 124, 62, 20
 _ROW_LEFT, _ROW_ROOM, _PITCH, _TILE_HEIGHT = 146, 474, 52, 66
@@ -68,7 +69,7 @@ def _seat(canvas: Canvas, position: Position, seat: int, name: list[str], top: i
         canvas.text(_MARGIN + 16, top + 15, part, 14, PAPER)
         top += _NAME_LINE
     points = position.match_points[seat]
-    notes = [f"{points} point{'' if points == 1 else 's'}{', out' if position.out[seat] else ''}"]
+    notes = [f"{points} {plural('point', points)}{', out' if position.out[seat] else ''}"]
     if seat == position.viewer:
         notes.append("this seat's view")
     y = top + 56 - 10 * len(notes)

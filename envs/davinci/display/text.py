@@ -4,6 +4,7 @@ from typing import Any
 
 from cluegym.envs.davinci.display.position import Position, Tile, value_name
 from cluegym.envs.davinci.rules import MATCH_GAMES, NUMBERS
+from cluegym.envs.display.words import plural
 
 TASKS = {
     "opening_draw": "draw an opening tile",
@@ -60,5 +61,5 @@ def status_text(position: Position) -> str:
     if position.forfeiter is not None:
         return f"Seat {position.forfeiter} forfeited"
     if position.over:
-        return f"Seat{'s' if len(position.winners) > 1 else ''} {' and '.join(map(str, position.winners))} won"
+        return f"{plural('Seat', len(position.winners))} {' and '.join(map(str, position.winners))} won"
     return f"Seat {position.mover} to {TASKS[position.phase]}"
