@@ -11,7 +11,8 @@ import numba
 
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.cache import KernelCache
-from cluegym.envs.machinery.linking import LinkedOnly
+from cluegym.envs.machinery.linking import register
+from cluegym.envs.machinery.pipeline import Pipeline
 
 if numba.config.DISABLE_JIT:
     raise InputError(
@@ -25,28 +26,22 @@ Struct = Any
 compile_listeners: list[Callable[[str], None]] = []
 """Each is called with a kernel's module name just before that kernel is compiled, having missed the cache."""
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-
 
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It is cached on disk and releases the GIL."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(pipeline_class=Pipeline, **options)(function)
     dispatcher._cache = KernelCache(function, compile_listeners)
     return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
-    """Compiles a function that only compiled code calls. It is cached as a part of its callers."""
-    return cast(Function, numba.extending.register_jitable(pipeline_class=LinkedOnly, **_OPTIONS)(function))
+    """Compiles a function that only compiled code calls. It is cached on disk, and all its callers share it."""
+    register(function, pasted=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
-    """Like `inner`, for a small function on a hot path: passing it arrays would cost more than its work."""
-    return cast(
-        Function, numba.extending.register_jitable(forceinline=True, pipeline_class=LinkedOnly, **_OPTIONS)(function)
-    )
-
-
-def returns_view(function: Function) -> Function:
-    """Like `inner`, for a function that returns a slice of an array, which numba then allows only by pasting it in."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    """Like `inner`, but pasted into each caller: for a small function on a hot path, where a call would cost more."""
+    register(function, pasted=True)
+    return function

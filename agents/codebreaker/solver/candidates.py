@@ -19,7 +19,7 @@ from cluegym.agents.codebreaker.solver.space import (
 from cluegym.agents.codebreaker.solver.weighing import TIE, Scale, fill_tray, set_floors, weigh_mix, weigh_row
 from cluegym.envs.codebreaker.rules import MAX_PEGS, clue_count
 from cluegym.envs.machinery.bits import scratch
-from cluegym.envs.machinery.compiled import inlined, inner, returns_view
+from cluegym.envs.machinery.compiled import inlined, inner
 
 LIGHTEST_POSSIBLE, LIGHTEST, ALL_WITHIN, SHORTLIST = range(4)
 """What `list_rows` is asked for.
@@ -42,7 +42,7 @@ def spend(search: Search, secrets: int, passes: int) -> None:
     search.control[0].budget -= (secrets + 20) * passes
 
 
-@returns_view
+@inlined
 def least_line(search: Search, rows_left: int) -> np.ndarray:
     return search.least[min(rows_left, len(search.least) - 1)]
 

@@ -5,7 +5,6 @@ is played by a *stand-in*: the mixture of baselines that guesses most as it does
 """
 
 import numpy as np
-from scipy import optimize
 
 from cluegym.agents.davinci.deals import MAX_DEALS, fill_pool, fill_rows
 from cluegym.agents.davinci.responder.candidates import (
@@ -48,6 +47,8 @@ _BELIEF = np.dtype([("count", np.int64), ("deal", np.int16, MAX_DEALS)], align=T
 def stand_in_for(target: Target) -> np.ndarray:
     """Each baseline's share in the mixture whose guesses in the trial games are as likely to be right as the target's,
     both by the exact odds and by the odds that trust what was named. The two differ where the opponent bluffed."""
+    from scipy import optimize  # half a second, which every other agent of the game would wait for
+
     seen = target.view(target.trial_states)
     settings = target.settings.replace(observation="belief", mask="legal")
     view = DavinciView(settings, target.trial_states, seen.seats.copy(), seen.noise, seen.episodes)

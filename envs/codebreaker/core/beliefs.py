@@ -12,7 +12,7 @@ from cluegym.envs.codebreaker.core.arrays import Lookups
 from cluegym.envs.codebreaker.core.lookups import prefix_number, shape_digit
 from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
 from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
-from cluegym.envs.machinery.compiled import Struct, inlined, inner, returns_view
+from cluegym.envs.machinery.compiled import Struct, inlined, inner
 from cluegym.envs.machinery.lanes import copy_items, count_bits_into, empty_into, prefetch
 from cluegym.envs.machinery.wide import (
     WIDE_BITS,
@@ -39,7 +39,7 @@ _MOST_LISTED = 255
 _CLUE_WORDS = MAX_CLUES * WIDE_WORDS
 
 
-@returns_view
+@inlined
 def survivors_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
     """Until a clue rules a secret out, all games share one set."""
     return (
@@ -47,7 +47,7 @@ def survivors_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarra
     )
 
 
-@returns_view
+@inlined
 def matching_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray:
     is_all = board.matching_count == board.survivor_count
     return survivors_of(lookups, board, sets) if is_all else sets[MATCHING][: board.matching_chunks]

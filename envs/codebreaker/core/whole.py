@@ -5,7 +5,7 @@ import numpy as np
 from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, Lookups
 from cluegym.envs.codebreaker.core.beliefs import apply_clue, apply_peg, nth_secret, survivors_of
 from cluegym.envs.codebreaker.core.engine import forfeit, is_allowed, play, write_mask
-from cluegym.envs.machinery.compiled import kernel, returns_view
+from cluegym.envs.machinery.compiled import inlined, kernel
 from cluegym.envs.machinery.streams import next_below, next_noise, next_word
 from cluegym.envs.state import FORFEIT, REFUSED, TERMINAL
 
@@ -14,7 +14,7 @@ HEAD = np.dtype([("board", BOARD), ("hidden", HIDDEN)], align=True)
 HEAD_SIZE = HEAD.itemsize
 
 
-@returns_view
+@inlined
 def _sets_of(memory: np.ndarray) -> np.ndarray:
     chunks = memory[HEAD_SIZE:].view(CHUNK)
     return chunks.reshape(2, len(chunks) // 2)

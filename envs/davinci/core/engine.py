@@ -76,7 +76,7 @@ def open_game(game: Struct, first: int) -> None:
         game.opening_colors[seat, 0] = game.opening_colors[seat, 1] = 0
 
 
-@inner
+@inlined
 def slots_for(game: Struct, tile: int) -> int:
     """The set of slots in the mover's row that a tile may take (3, 11, 12)."""
     slots = (2 << game.length[game.mover]) - 1
@@ -134,7 +134,7 @@ def enter_row(game: Struct, slot: int) -> None:
     game.hand, game.hand_face_up, game.hand_named = NO_TILE, False, 0
 
 
-@inner
+@inlined
 def _begin_turn(game: Struct, seat: int) -> None:
     """Gives the turn to this seat, or to the next one that is still in."""
     while game.out >> seat & 1:
@@ -143,7 +143,7 @@ def _begin_turn(game: Struct, seat: int) -> None:
     game.phase = DRAW if game.pool_left[0] + game.pool_left[1] else GUESS
 
 
-@inner
+@inlined
 def _go_on_building(game: Struct) -> None:
     """Hands over the next opening tile to place: tiles ascend as rule 13 orders them."""
     if game.unplaced[game.mover] == 0:
@@ -156,7 +156,7 @@ def _go_on_building(game: Struct) -> None:
         _begin_turn(game, game.mover)
 
 
-@inner
+@inlined
 def _draw(game: Struct, color: int) -> None:
     seat = game.mover
     game.pool_left[color] -= 1
@@ -209,7 +209,7 @@ def _turn_up(game: Struct, seat: int, position: int) -> None:
                 game.points[winner] += 1
 
 
-@inner
+@inlined
 def _guess(game: Struct, action: int) -> None:
     seat, position, value = guess_parts(game, action)
     mover, color = game.mover, game.tiles[seat, position] & 1

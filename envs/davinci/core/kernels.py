@@ -10,7 +10,7 @@ from cluegym.envs.davinci.core.engine import is_finished, is_guessing, is_legal,
 from cluegym.envs.davinci.core.episode import forfeit, is_live, make_move, start_episode
 from cluegym.envs.davinci.core.knowledge import wipe
 from cluegym.envs.davinci.core.observation import write_mask, write_odds, write_position
-from cluegym.envs.davinci.core.past import NOTHING, recall
+from cluegym.envs.davinci.core.past import clear_events, recall
 from cluegym.envs.davinci.rules import BLACK, NO_SEAT, OPENING_PLACE, PLACE, WHITE
 from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import inlined, kernel
@@ -134,7 +134,7 @@ def copy_views(
         noise[index], episodes[index] = ledgers[game].noise, ids[game, viewers[index]]
         wipe(copies[index], viewers[index])
         count = recall(states[game], ledgers[game], viewers[index], pasts[index])
-        pasts[index].view(np.int64)[count:] = NOTHING
+        clear_events(pasts[index], count)
 
 
 @kernel

@@ -105,3 +105,9 @@ def recall(game: Struct, ledger: Struct, viewer: int, events: np.ndarray) -> int
         return count
     _note(events[count], FORFEITS, game.forfeiter, 0, NO_TILE, NO_SLOT, NO_ROW)
     return count + 1
+
+
+@inlined
+def clear_events(events: np.ndarray, start: int) -> None:
+    for index in range(start, len(events)):
+        _note(events[index], NOTHING, 0, 0, 0, 0, 0)

@@ -62,9 +62,23 @@ def test_eight_cold_processes_share_a_cache_and_a_damaged_file_is_replaced(packa
     cache = package / "cache"
     processes = [start(package, cache) for _ in range(8)]
     assert all(process.communicate()[0].endswith("2 1.5\n") for process in processes)
-    first, _ = sorted(cache.iterdir())
+    first, _ = sorted(cache.glob("*answer*"))
     first.write_bytes(first.read_bytes()[:-100])
     assert output(package, cache) == "compiled 2 1.5"
+
+
+def test_a_callee_is_compiled_once_for_all_kernels_and_a_kernel_needs_no_other_file(package):
+    cache = package / "cache"
+    output(package, cache)
+    callees = {file: file.stat().st_ino for file in cache.glob("*.add-*")}
+    outer = package / "cluegym" / "envs" / "outer.py"
+    outer.write_text(outer.read_text().replace("add(x)", "2 * add(x)"))
+    assert output(package, cache) == "compiled compiled 4 3.0"
+    assert len(callees) == 2
+    assert {file: file.stat().st_ino for file in cache.glob("*.add-*")} == callees
+    for file in callees:
+        file.unlink()
+    assert output(package, cache) == "4 3.0"
 
 
 def test_kernels_run_with_nowhere_to_write(package):
@@ -75,14 +89,14 @@ def test_kernels_run_with_nowhere_to_write(package):
 def test_an_entry_is_pruned_by_the_time_since_its_last_use(package):
     cache = package / "cache"
     output(package, cache)
-    used, lost = sorted(cache.iterdir())
+    used, lost = sorted(cache.glob("*answer*"))
     lost.unlink()
     ages = {f"old-{'0' * 24}.bin": 31, f"recent-{'0' * 24}.bin": 29, "notes.bin": 99, used.name: 29}
     for name, days in ages.items():
         (cache / name).touch()
         os.utime(cache / name, (time.time() - days * 86400,) * 2)
     output(package, cache)
-    assert {file.name for file in cache.iterdir()} == {*list(ages)[1:], lost.name}
+    assert {file.name for file in cache.iterdir() if ".add-" not in file.name} == {*list(ages)[1:], lost.name}
     assert used.stat().st_mtime > time.time() - 86400
 
 

@@ -1,0 +1,88 @@
+"""numba's compiler, without the steps that this package's code has no use for.
+
+So compiled code here may use no closure, `with` block, array expression or branch that only some types can take.
+"""
+
+import gc
+from typing import Any
+
+from numba.core import codegen, compiler, typed_passes, untyped_passes
+from numba.core.compiler_machinery import PassManager, register_pass
+
+from cluegym.envs.machinery.lowering import Lower
+
+_OBJECTS_PER_COLLECTION = 100_000
+"""Compiling makes millions of objects. Collecting them at Python's usual rate takes a tenth of the time."""
+
+
+class Library(codegen.JITCodeLibrary):
+    """One function's LLVM code, with that of the `inlined` functions which it calls."""
+
+    def __init__(self, generator: Any, name: str) -> None:
+        super().__init__(generator, name)
+        self.enable_object_caching()
+        self.called: dict[str, bytes] = {}
+        """By symbol, the machine code of the `inner` functions that it calls, however indirectly."""
+
+    def add_linking_library(self, library: Any) -> None:
+        if library.name != "nrt":  # reference counting, which numba links into everything
+            super().add_linking_library(library)
+            self.called |= getattr(library, "called", {})
+
+    def _optimize_final_module(self) -> None:
+        """numba's first of two rounds only serves to drop reference counts."""
+        builder = self._codegen._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Typing(typed_passes.NopythonTypeInference):
+    """Lets a function return a slice of an array, which numba refuses without reference counts."""
+
+    _name = "cluegym_typing"
+
+    def run_pass(self, state: Any) -> bool:
+        found = typed_passes.type_inference_stage(state.typingctx, state.targetctx, state.func_ir, state.args, None)
+        state.typemap, state.return_type, state.calltypes = found.typemap, found.return_type, found.calltypes
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "cluegym_lowering"
+    lowering_class = Lower
+
+
+_PASSES = (
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.GenericRewrites,
+    untyped_passes.ReconstructSSA,
+    _Typing,
+    typed_passes.PreLowerStripPhis,
+    _Lowering,
+    typed_passes.NoPythonBackend,
+)
+
+
+class Pipeline(compiler.CompilerBase):
+    """A `pipeline_class` for numba."""
+
+    def __init__(self, typing: Any, target: Any, library: Any, *arguments: Any) -> None:
+        super().__init__(typing, target, library or Library(target.codegen(), "kernel"), *arguments)
+
+    def define_pipelines(self) -> list[Any]:
+        manager = PassManager("cluegym")
+        for each in _PASSES:
+            manager.add_pass(each)
+        manager.finalize()
+        return [manager]
+
+    def compile_extra(self, function: Any) -> Any:
+        before = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        try:
+            return super().compile_extra(function)
+        finally:
+            gc.set_threshold(*before)
