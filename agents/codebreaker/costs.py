@@ -24,6 +24,7 @@ from cluegym.agents.codebreaker.solver.problem import (
 from cluegym.agents.codebreaker.solver.space import Guesses
 from cluegym.agents.codebreaker.strategy_agent import WIDTHS, StrategyAgent
 from cluegym.envs.codebreaker.rules import Rules, clue_count
+from cluegym.envs.display.words import plural
 from cluegym.envs.errors import InputError, brief
 
 Row = tuple[int, ...]
@@ -118,7 +119,7 @@ class RowCosts:
     def _new_cost(self, key: Hashable, board: list[Row], clues: Any, secrets: Secrets, row: Row) -> RowCost:
         rules, row = self.rules, self._numbers(row)
         if len(board) >= rules.rows:
-            raise InputError(f"This game ends after {rules.rows} rows.")
+            raise InputError(f"This game ends after {rules.rows} {plural('row', rules.rows)}.")
         if len(board) == rules.rows - 1 and rules.colors in row:
             raise InputError("The last row may have no blank.")
         if not board and row != (standard := _standard_opening(rules, row)):

@@ -15,6 +15,7 @@ from cluegym.agents.codebreaker.solver.stages import Solver
 from cluegym.agents.solve import seconds_of, settings_to_solve
 from cluegym.envs.catalog import env_id
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
+from cluegym.envs.display.words import plural
 from cluegym.envs.errors import InputError, brief, unknown, whole_number
 from cluegym.envs.machinery.threads import get_threads
 from cluegym.envs.system.files import check_outputs, write_atomically
@@ -114,9 +115,10 @@ def describe(solution: Solution) -> list[str]:
         endings = {"time limit": "Stopped at the time limit", "interrupt": "Interrupted"}
         ending = endings.get(str(solution.stopped), f"Searched to width {solution.width}")
         verdict = f"{ending}. The best found; no strategy over {among} totals under {solution.lower_bound:,}."
+    sizes = {"peg": rules.pegs, "color": rules.colors, "row": rules.rows, "secret": rules.secret_count}
     spread = [f"{wins:,} on row {rows}" for rows, wins in solution.wins_by_rows.items()]
     return [
-        f"{rules.pegs} pegs, {rules.colors} colors, {rules.rows} rows, {rules.secret_count:,} secrets",
+        ", ".join(f"{count:,} {plural(noun, count)}" for noun, count in sizes.items()),
         f"Total rows: {solution.total_rows:,} (mean {solution.mean_rows:.4f}, worst {solution.worst_rows})",
         verdict,
         f"First row: {rules.row_text(solution.first_row)}",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from cluegym.envs.display.words import plural
 from cluegym.evaluation.davinci.result import ExploitResult
 from cluegym.evaluation.display.tables import duration, percent, results_table, table, with_margin
 from cluegym.evaluation.results import Report
@@ -25,7 +26,7 @@ def report_tables(report: Report) -> list[Any]:
     against = "tournament" if report.opponents is None else f"against {', '.join(report.opponents)}"
     parts: list[Any] = [f"{_game(report)}{report.conditions}, {against}"]
     parts += ["", results_table(report, columns), ""]
-    parts.append(f"Intervals are 95%, over {report[0].deals:,} deals.")
+    parts.append(f"Intervals are 95%, over {report[0].deals:,} {plural('deal', report[0].deals)}.")
     if is_tournament:
         names = [result.agent for result in report]
         shares = [[result.head_to_head.get(name) for name in names] for result in report]
