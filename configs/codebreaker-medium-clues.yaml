@@ -1,13 +1,13 @@
-# Medium, from the odds of the clues
+# Medium, from the odds of the clues. In one position the best row splits the secrets less evenly than another.
+# Only returns that are undiscounted and look far ahead show that, since the shaping points the other way.
 env: CodeBreaker-Medium-v0
 options: {shaping: expected, observation: clues}
-steps: 2_500_000
-width: 32
-batch_size: 512
+steps: 10_000_000
+width: 48
 n_epochs: 1
 learning_rate: 6e-3
-ent_coef: 0.2
-gamma: 0.95
-gae_lambda: 0.9
+ent_coef: 0.12
+gamma: 1
+gae_lambda: 0.97
 vf_coef: 3
-checkpoints: 150  # each takes a moment, and the last rows to be saved come and go
+checkpoints: 150

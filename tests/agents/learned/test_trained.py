@@ -14,7 +14,7 @@ from cluegym.training import load_recipe
 
 RESULTS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "results.py"))
 CASES, DOCUMENTED = RESULTS["CASES"], RESULTS["documented"]()
-MOST_ROWS = {"easy": 196, "medium": 1436, "hard": 71_580, "extreme": 640_000}
+MOST_ROWS = {"easy": 196, "medium": 1435, "hard": 71_580, "extreme": 640_000}
 MOST_ROWS |= {"easy, from history": 216, "medium, from history": 4.1 * 360, "hard, from history": 6 * 14_070}
 
 
