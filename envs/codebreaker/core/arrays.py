@@ -57,7 +57,7 @@ class Lookups(NamedTuple):
     packed: np.ndarray
     """Each secret's two words, as `pack_row` gives them."""
     planes: np.ndarray
-    """planes[word, bit, chunk]: which secrets of a chunk have that bit set in that packed word."""
+    """planes[word, bit, chunk]: which secrets of a chunk have that bit set in that packed word. The last is zeros."""
     everything: np.ndarray
     """The set of all secrets."""
     prefix_tallies: np.ndarray

@@ -54,16 +54,43 @@ def matching_of(lookups: Lookups, board: Struct, sets: np.ndarray) -> np.ndarray
 
 
 @inlined
+def _add(first: Any, second: Any, third: Any) -> Any:
+    """For each secret, the two digits of the sum of three bits."""
+    return first ^ second ^ third, (first & second) | (third & (first ^ second))
+
+
+@inlined
+def _next_plane(planes: np.ndarray, chunk: int, word: np.uint64) -> Any:
+    """A chunk of the plane of a word's lowest bit, or zeros if it has none. Also gives the word without that bit."""
+    bit = lowest_bit(word) if word else len(planes) - 1
+    return load_wide(planes[np.uint64(bit), np.uint64(chunk)]), word & word - np.uint64(1)
+
+
+@inlined
+def _add_three_planes(planes: np.ndarray, chunk: int, word: np.uint64) -> Any:
+    first, word = _next_plane(planes, chunk, word)
+    second, word = _next_plane(planes, chunk, word)
+    third, word = _next_plane(planes, chunk, word)
+    ones, twos = _add(first, second, third)
+    return ones, twos, word
+
+
+@inlined
 def _count_shared(planes: np.ndarray, chunk: int, word: np.uint64) -> Any:
-    """How many bits each secret of a chunk shares with a packed word, as four wide values: one for each digit."""
-    ones = twos = fours = eights = spread_bit(0, 0)
+    """How many bits each secret of a chunk shares with a packed word, as four wide values: one for each digit.
+
+    Adding the first six bits in threes, and not one by one, makes the batch at extreme 1.2 times as fast.
+    """
+    ones, twos, word = _add_three_planes(planes, chunk, word)
+    more_ones, more_twos, word = _add_three_planes(planes, chunk, word)
+    twos, fours = _add(twos, more_twos, ones & more_ones)
+    ones, eights = ones ^ more_ones, spread_bit(0, 0)
     while word:
-        carry = load_wide(planes[np.uint64(lowest_bit(word)), np.uint64(chunk)])
+        carry, word = _next_plane(planes, chunk, word)
         ones, carry = ones ^ carry, ones & carry
         twos, carry = twos ^ carry, twos & carry
         fours, carry = fours ^ carry, fours & carry
         eights = eights ^ carry
-        word &= word - np.uint64(1)
     return ones, twos, fours, eights
 
 
@@ -268,7 +295,7 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: n
 @inlined
 def _tally_dense(secrets: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> None:
     """As `_tally` for one packed word, but chunk by chunk instead of secret by secret."""
-    for bit in range(len(planes)):
+    for bit in range(len(planes) - 1):
         totals = spread_bit(0, 0)
         for place in range(len(secrets)):
             totals = totals + popcounts(

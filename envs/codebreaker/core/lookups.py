@@ -32,7 +32,7 @@ def _lookups(rules: Rules) -> Lookups:
         .view(np.uint64)
         .reshape(chunks, WIDE_WORDS)
     )
-    planes = _aligned_words(2, rules.pegs * rules.colors, chunks, WIDE_WORDS)
+    planes = _aligned_words(2, rules.pegs * rules.colors + 1, chunks, WIDE_WORDS)
 
     lengths = [length for length in range(rules.pegs) if rules.colors**length <= SHARED_PREFIXES]
     prefix_tallies = np.zeros((sum(rules.colors**length for length in lengths), 2, WORD_BITS), np.int32)
@@ -101,7 +101,7 @@ def _fill(lookups: Lookups, secrets: np.ndarray, colors: int, lengths: int, stan
         words = lookups.packed[index]
         chunk, place = index // WIDE_BITS, index % WIDE_BITS
         for word in range(2):
-            for bit in range(lookups.planes.shape[1]):
+            for bit in range(lookups.planes.shape[1] - 1):
                 is_set = words[word] >> np.uint64(bit) & np.uint64(1)
                 lookups.planes[word, bit, chunk, place // 64] |= is_set << np.uint64(place % 64)
         for length in range(lengths):
