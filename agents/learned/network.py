@@ -20,6 +20,8 @@ MASKED_LOGIT = -1e8
 TIE_MARGIN = 1e-3
 """Logits this close are tied. Symmetric moves differ by rounding alone, which varies with batch and processor."""
 _LEAST_WEIGHTS_FOR_THREADS = 1_000_000
+_GAMES_IN_CACHE = 256
+"""Transposing a large batch in blocks of so many games is up to three times as fast."""
 
 
 class WeightsDoNotFit(InputError):
@@ -58,7 +60,8 @@ class Network(nn.Module):
         """The parts, or those before one, with the games as the last axis: sums over colors and slots then run far
         faster."""
         layout = self.settings.layout
-        turned = observations[:, : layout.slices[until].start if until else None].T.contiguous()
+        blocks = observations[:, : layout.slices[until].start if until else None].split(_GAMES_IN_CACHE)
+        turned = torch.cat([block.contiguous().T for block in blocks], 1).contiguous()
         parts = (part for part in layout.parts if layout.slices[part.name].stop <= len(turned))
         return {part.name: turned[layout.slices[part.name]].view(*part.shape, -1) for part in parts}
 

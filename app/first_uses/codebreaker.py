@@ -1,5 +1,7 @@
 """Code Breaker's first uses."""
 
+from typing import Any
+
 import gymnasium
 
 import cluegym
@@ -10,10 +12,11 @@ _EASY = "CodeBreaker-Easy-v0"
 
 def _engine() -> None:
     step_envs(_EASY)
-    env = gymnasium.make(_EASY, observation="clues")
+    env: Any = gymnasium.make(_EASY, observation="clues").unwrapped
     env.reset(seed=0)
     for name in ("random", "consistent"):
-        cluegym.load_agent(name, env).act(env.unwrapped.view())  # type: ignore[attr-defined]
+        cluegym.load_agent(name, env).act(env.view())
+    env.batch.catch_up(env.batch.all_games)  # as the harness does for a learned policy
 
 
 def _solver() -> None:

@@ -94,15 +94,21 @@ class CodeBreakerBatch(Batch):
         index = _FIRST_REFUSED.call(self.known, *self._paired(games, actions), True, masked_too)
         return None if index == kernels.NONE_REFUSED else index
 
-    def play(self, games: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    def play(self, games: np.ndarray, actions: np.ndarray, blindly: bool = False) -> np.ndarray:
         """Plays an action in each of some live games, and shows nothing. Returns which of the actions were masked.
 
-        `on_illegal` says what a masked action does. A refused call changes no game.
+        `on_illegal` says what a masked action does. A refused call changes no game. Games that were played
+        `blindly` need a `catch_up` before they are viewed or played otherwise.
         """
         games, actions = self._paired(games, actions)
         replaced = self.settle(games, actions, restart=False)
-        run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions)
+        deduces = not blindly or self.settings.mask == "consistent"  # that mask reads the beliefs
+        run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions, deduces)
         return self.boards["forfeited"][games] if replaced is None else replaced
+
+    def catch_up(self, games: np.ndarray) -> None:
+        """Works out the beliefs of live games. At extreme, that takes a third of the time of doing so move by move."""
+        run_split(kernels.deduce_anew, len(games), self._grain, self.known, self.all_games[games])
 
     def settle(self, games: np.ndarray, actions: np.ndarray, restart: bool) -> np.ndarray | None:
         """Raises for an action that is refused. Under `on_illegal="random"` it then replaces the masked actions in

@@ -60,6 +60,9 @@ def game_seeds(seed: Seeds, count: int) -> list[int | None]:
 
 def seed_streams(streams: np.ndarray, seed: Seeds) -> None:
     """Seeds an array of streams, shape (games, 1), in place."""
+    if isinstance(seed, np.ndarray) and seed.shape == (len(streams),) and seed.dtype == np.int64 and seed.min() >= 0:
+        streams[:, 0] = mix(seed.view(np.uint64))  # type: ignore[arg-type]
+        return
     seeds = game_seeds(seed, len(streams))
     chosen = [game for game, each in enumerate(seeds) if each is not None]
     words = np.array([each % 2**64 for each in seeds if each is not None], np.uint64)

@@ -69,7 +69,7 @@ def play_secrets(entrant: Entrant, secrets: np.ndarray, seed: object, runner: Ru
     keeps_boards = entrant.agent.deterministic is not False and len(secrets) <= _MOST_BOARDS
     shared = hashed_seed("evaluation", seed), batch_size, runner.records is not None, settings.rows * keeps_boards
     parts = np.split(order, range(runner.task_games, len(order), runner.task_games))
-    known = KnownPositions() if KnownPositions.suit(entrant) else None
+    known = KnownPositions(entrant) if KnownPositions.suit(entrant) else None
     tasks = [_Task(entrant, numbers, secrets[numbers], *shared, known) for numbers in parts]
     return _joined(list(runner.run(entrant.name, _play_task, tasks)), in_order=True)
 
@@ -92,7 +92,7 @@ def _play_task(task: _Task) -> Games:
             rules = batch.settings.rules
             return f"game {numbers[game] + 1} (secret {rules.row_text(rules.secrets[secrets[game]])})"
 
-        batch.seed([*(numbers + task.seed).tolist(), *[None] * (batch.size - len(numbers))])
+        batch.seed(np.resize(numbers + task.seed, batch.size))
         batch.start_with(np.arange(len(secrets)), secrets)
         totals = play(task, batch, len(secrets), name_game)
         parts.append(_finished(task, batch, numbers, *totals))
@@ -108,18 +108,28 @@ def _play_side_by_side(
     def ask_in(games: np.ndarray) -> np.ndarray:
         return ask(agent, batch.view(games), lambda index: name_game(games[index]))
 
-    keys = known.start(count) if known else live
+    def play(games: np.ndarray, actions: np.ndarray, blindly: bool = False) -> np.ndarray:
+        """Returns the games that go on."""
+        nonlocal moves, masked_moves
+        if (refused := batch.first_refused(games, actions)) is not None:
+            raise refused_move(agent, batch.settings, actions[refused], name_game(games[refused]))
+        moves += len(games)
+        masked_moves += int(batch.play(games, actions, blindly).sum())
+        games = games[batch.boards["live"][games]]
+        if known:
+            known.advance(places, batch.boards, games)
+        return games
+
+    if known:  # each game first goes as far as is known, and all that follows is then new
+        places, ahead = known.start(count), live
+        while len(ahead):
+            ahead = play(*known.known_moves(places, ahead), blindly=True)
+        batch.catch_up(live := live[batch.boards["live"][live]])
     while len(live):
         started = working_seconds()
-        actions, positions = known.actions(keys, lambda some: ask_in(live[some])) if known else (ask_in(live), live)  # noqa: B023
+        actions = known.new_moves(places, batch.boards, live, ask_in) if known else ask_in(live)
         seconds += working_seconds() - started
-        if (refused := batch.first_refused(live, actions)) is not None:
-            raise refused_move(agent, batch.settings, actions[refused], name_game(live[refused]))
-        moves += len(live)
-        masked_moves += int(batch.play(live, actions).sum())
-        goes_on = batch.boards["live"][live]
-        live = live[goes_on]
-        keys = known.keys_after(positions[goes_on], batch.boards, live) if known else live
+        live = play(live, actions)
     return moves, masked_moves, seconds
 
 

@@ -4,18 +4,25 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cluegym.envs.codebreaker.rules import clue_count, clue_number
 from cluegym.evaluation.entrants import Entrant
 
-_MOST_POSITIONS = 2**22
-_EMPTY_BOARD, _NO_CLUE = -1, 255
+_MOST_PLACES = 2**24
+_UNKNOWN = -1
 
 
 class KnownPositions:
-    """The positions met so far, by number. The action in each is fixed, so its number and a clue name the next."""
+    """The tree of the positions met so far. Each has a place in two lists, of its action and of where that leads.
 
-    def __init__(self) -> None:
-        self._numbers: dict[int, int] = {}
-        self._actions = np.empty(0, np.int64)
+    A peg within a row leads to one place. A row's last leads to a run of places, one for each clue.
+    """
+
+    def __init__(self, entrant: Entrant) -> None:
+        self._pegs, self._plays_rows = entrant.settings.pegs, entrant.settings.action_mode == "row"
+        self._forget()
+
+    def _forget(self) -> None:
+        self._actions, self._onward, self._places = np.full(1, _UNKNOWN, np.int32), np.zeros(1, np.int32), 1
 
     @staticmethod
     def suit(entrant: Entrant) -> bool:
@@ -25,24 +32,35 @@ class KnownPositions:
         return is_fixed and entrant.settings.on_illegal != "random"
 
     def start(self, games: int) -> np.ndarray:
-        """The keys of new games. No game may be in progress."""
-        if len(self._numbers) > _MOST_POSITIONS:
-            self._numbers.clear()
-        return np.full(games, _EMPTY_BOARD)
+        """The places of new games. No game may be in progress."""
+        if self._places > _MOST_PLACES:
+            self._forget()
+        return np.zeros(games, np.int64)
 
-    def actions(self, keys: np.ndarray, ask: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Each game's action and position. `ask` gives the actions of some of the games, by their indices."""
-        distinct, first, which = np.unique(keys, return_index=True, return_inverse=True)
-        known = len(self._numbers)
-        numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in distinct.tolist()])
-        if len(self._numbers) > len(self._actions):
-            self._actions = np.resize(self._actions, 2 * len(self._numbers))
-        if len(self._numbers) > known:
-            self._actions[known : len(self._numbers)] = ask(first[numbers >= known])
-        return self._actions[numbers[which]], numbers[which]
+    def known_moves(self, places: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the games whose positions have been met before, and their actions."""
+        games = games[self._actions[places[games]] != _UNKNOWN]
+        return games, self._actions[places[games]]
 
-    @staticmethod
-    def keys_after(positions: np.ndarray, boards: np.ndarray, games: np.ndarray) -> np.ndarray:
-        """The keys of these live games, once each has played its action in these positions."""
-        clues = boards["clues"][games, boards["played"][games] - 1] @ np.array([16, 1])
-        return positions * 256 + np.where(boards["placed"][games] == 0, clues, _NO_CLUE)
+    def new_moves(
+        self, places: np.ndarray, boards: np.ndarray, games: np.ndarray, ask: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The actions of games in new positions. `ask` gives the agent's actions in some games."""
+        new, first, which = np.unique(places[games], return_index=True, return_inverse=True)
+        actions = ask(games[first])
+        ends_row = self._plays_rows | (boards["placed"][games[first]] == self._pegs - 1)
+        self._learn(new, actions, np.where(ends_row, clue_count(self._pegs), 1))
+        return actions[which]
+
+    def _learn(self, places: np.ndarray, actions: np.ndarray, runs: np.ndarray) -> None:
+        self._actions[places], self._onward[places] = actions, self._places + runs.cumsum() - runs
+        self._places += int(runs.sum())
+        if self._places > len(self._actions):
+            self._actions = np.pad(self._actions, (0, self._places), constant_values=_UNKNOWN)
+            self._onward = np.pad(self._onward, (0, self._places))
+
+    def advance(self, places: np.ndarray, boards: np.ndarray, games: np.ndarray) -> None:
+        """Updates the places of live games that have just played their actions."""
+        places[games] = self._onward[places[games]]
+        games = games[boards["placed"][games] == 0]
+        places[games] += clue_number(*boards["clues"][games, boards["played"][games] - 1].T.astype(np.int64))

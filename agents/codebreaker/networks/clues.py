@@ -11,9 +11,10 @@ millions of steps learning to narrow the secrets down to one before it ever play
 
 
 def _spread(odds: Tensor, share: Tensor) -> Tensor:
-    """Four measures of how evenly the odds along the second axis are spread. `share` is that of a single secret."""
-    entropy, groups = -(odds * (odds + 1e-9).log()).sum(1), odds.sign().sum(1)
-    return torch.stack([entropy, (groups + 1).log(), -(odds.square().sum(1) + 1e-3).log(), 2 * groups * share])
+    """Four measures of how evenly the odds along the last axis are spread. `share` is that of a single secret."""
+    ones = odds.new_ones(odds.shape[-1])  # a product sums a short last axis several times as fast as `sum`
+    entropy, groups = (odds + 1e-9).log_().mul_(odds) @ -ones, odds.sign() @ ones
+    return torch.stack([entropy, (groups + 1).log(), -(odds.square() @ ones + 1e-3).log(), 2 * groups * share])
 
 
 def _behind(measures: Tensor, best: Tensor) -> list[Tensor]:
@@ -27,16 +28,15 @@ class ClueNetwork(ColorNetwork):
     there, and if it went on as the most even of the candidates with that peg."""
 
     def _features(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        part = self.columns(observations, until="candidate_odds")
+        part, by_row = self.columns(observations, until="clue_odds"), self.settings.layout.unpack(observations)
         by_color, by_game = self._odds_features(part)
         share, games = part["secrets_left"][1], len(observations)
-        spread = _spread(part["clue_odds"], share)
+        spread = _spread(by_row["clue_odds"], share[:, None]).transpose(1, 2).contiguous()
         pegs, blank = spread[:, :-1], spread[:, -1]
 
-        candidate, game = part["candidates"].nonzero(as_tuple=True)
-        color = (part["candidates"][candidate, game] * self.settings.colors).round().long() - 1
-        odds = self.settings.layout.unpack(observations)["candidate_odds"][game, candidate]
-        measures = _spread(odds, share[game])
+        game, candidate = by_row["candidates"].nonzero(as_tuple=True)
+        color = (by_row["candidates"][game, candidate] * self.settings.colors).round().long() - 1
+        measures = _spread(by_row["candidate_odds"][game, candidate], share[game])
         rows = measures.new_zeros(len(measures), self.settings.colors * games)
         rows = rows.scatter_reduce_(1, (color * games + game).expand_as(measures), measures, "amax").view_as(pegs)
 
@@ -47,6 +47,7 @@ class ClueNetwork(ColorNetwork):
         return torch.cat([by_color, *by_clues]), torch.cat([by_game, best_peg / 2, best_row / 2, gain])
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        part, (logits, values) = self.settings.layout.unpack(observations), super().forward(observations)
-        leaning = _LEANING * part["next_slot_odds"].sign() * part["secrets_left"][:, 1:]
+        slices, (logits, values) = self.settings.layout.slices, super().forward(observations)
+        next_odds, left = observations[:, slices["next_slot_odds"]], observations[:, slices["secrets_left"]]
+        leaning = _LEANING * next_odds.sign() * left[:, 1:]
         return torch.cat([logits[:, :-1] + leaning, logits[:, -1:]], 1), values

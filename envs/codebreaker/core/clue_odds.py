@@ -5,7 +5,7 @@ import numpy as np
 from cluegym.envs.codebreaker.core.arrays import Known
 from cluegym.envs.codebreaker.core.beliefs import survivors_of
 from cluegym.envs.codebreaker.core.layout import CANDIDATES
-from cluegym.envs.codebreaker.rules import MAX_CLUES, WORD_BITS, clue_count, clue_number, clue_of, pack_row
+from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, WORD_BITS, clue_count, clue_number, clue_of, pack_row
 from cluegym.envs.machinery.bits import lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined, inner, kernel
 from cluegym.envs.machinery.lanes import count_bits_into, empty_into
@@ -22,7 +22,7 @@ _GROUPS = np.dtype(
         ("sizes", np.int32, MAX_CLUES),
         ("scoring", np.int32, (MAX_CLUES, WORD_BITS)),  # by `pack_row`'s counts: where one more peg of a color scores
         ("scoring_bytes", np.uint8, (MAX_CLUES, WORD_BITS)),
-        ("exact", np.int32, (MAX_CLUES, 2, WORD_BITS)),  # by whether that peg scores, and the next slot's color
+        ("exact", np.int32, (MAX_CLUES, 2, MAX_COLORS)),  # by whether that peg scores, and the next slot's color
         ("secrets", np.uint64, (MOST_FOR_CANDIDATES, 2)),  # packed, unless there are more
         ("matching", np.int32, MOST_FOR_CANDIDATES),  # which of those begin with the row in progress
     ],
@@ -45,6 +45,15 @@ def _next_copies(setup: Struct, counts: np.uint64, field: np.uint64) -> np.uint6
     return copies
 
 
+@inlined
+def _clear_group(groups: Struct, clue: np.uint64) -> None:
+    """Only a group that gets a secret is cleared, since late in a game most stay empty."""
+    for bit in range(WORD_BITS):
+        groups.scoring[clue, bit] = groups.scoring_bytes[clue, bit] = 0
+    for color in range(MAX_COLORS):
+        groups.exact[clue, 0, color] = groups.exact[clue, 1, color] = 0
+
+
 @inner
 def _group(setup: Struct, board: Struct, survivors: np.ndarray, packed: np.ndarray, groups: Struct) -> None:
     slots, counts = pack_row(board.guesses[board.played], board.placed, setup.colors, setup.max_repeats)
@@ -52,9 +61,6 @@ def _group(setup: Struct, board: Struct, survivors: np.ndarray, packed: np.ndarr
     next_copies, listed, matching = _next_copies(setup, counts, field), 0, 0
     for clue in range(clue_count(board.placed)):
         groups.sizes[clue] = 0
-        for bit in range(WORD_BITS):
-            groups.scoring[clue, bit] = groups.scoring_bytes[clue, bit] = 0
-            groups.exact[clue, 0, bit] = groups.exact[clue, 1, bit] = 0
     for place in range(len(survivors)):
         words = filled_words(load_wide(survivors[place].bits))
         while words:
@@ -66,6 +72,8 @@ def _group(setup: Struct, board: Struct, survivors: np.ndarray, packed: np.ndarr
                 bits &= bits - np.uint64(1)
                 exact, misplaced = clue_of(slots, counts, secret[0], secret[1])
                 group, scores = np.uint64(clue_number(exact, misplaced)), secret[1] & next_copies
+                if groups.sizes[group] == 0:
+                    _clear_group(groups, group)
                 color = _next_color(setup, board, secret[0])
                 adds = scores >> np.uint64(color * setup.max_repeats) & field != 0
                 groups.exact[group, np.uint64(adds), np.uint64(color)] += 1
@@ -78,7 +86,8 @@ def _group(setup: Struct, board: Struct, survivors: np.ndarray, packed: np.ndarr
                     groups.matching[matching] = listed
                     listed, matching = listed + 1, matching + (exact == board.placed)
     for clue in range(clue_count(board.placed)):
-        empty_into(groups.scoring[clue], groups.scoring_bytes[clue])
+        if groups.sizes[clue]:
+            empty_into(groups.scoring[clue], groups.scoring_bytes[clue])
 
 
 @inner

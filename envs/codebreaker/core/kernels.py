@@ -18,7 +18,7 @@ from cluegym.envs.codebreaker.core.engine import (
 )
 from cluegym.envs.codebreaker.core.observation import write_observation
 from cluegym.envs.codebreaker.core.shaping import EXPECTED, INFORMATION, expected_gain, information_gain
-from cluegym.envs.codebreaker.rules import MAX_PEGS
+from cluegym.envs.codebreaker.rules import MAX_PEGS, pack_row
 from cluegym.envs.machinery.bits import lowest_bit
 from cluegym.envs.machinery.compiled import Struct, inlined, kernel
 from cluegym.envs.machinery.lanes import prefetch
@@ -163,10 +163,30 @@ def replace_masked(
 
 
 @kernel
-def play_games(known: Known, hidden: np.ndarray, games: np.ndarray, actions: np.ndarray, start: int, stop: int) -> None:
+def play_games(
+    known: Known, hidden: np.ndarray, games: np.ndarray, actions: np.ndarray, deduces: bool, start: int, stop: int
+) -> None:
     for index in range(start, stop):
         _move(known, hidden[games[index]], games[index], actions[index])
-        _deduce(known, games[index], actions[index])
+        if deduces:
+            _deduce(known, games[index], actions[index])
+
+
+@kernel
+def deduce_anew(known: Known, games: np.ndarray, start: int, stop: int) -> None:
+    """Works out the beliefs of live games from their boards."""
+    setup = known.setup[0]
+    for game in games[start:stop]:
+        board, sets = known.boards[game], known.sets[game]
+        played, placed = board.played, board.placed
+        board.survivor_count = board.matching_count = setup.secret_count
+        for row in range(played):
+            packed = pack_row(board.guesses[row], setup.pegs, setup.colors, setup.max_repeats)
+            board.played, (board.last_row[0], board.last_row[1]) = row + 1, packed
+            apply_clue(known.lookups, board, sets)
+        for slot in range(placed):
+            board.placed = slot + 1
+            apply_peg(setup, known.lookups, board, sets, board.guesses[played, slot])
 
 
 @kernel

@@ -1,6 +1,7 @@
 import json
 import shutil
 import time
+import zlib
 from pathlib import Path
 
 import codebreaker_reference as reference
@@ -242,6 +243,30 @@ def test_a_deterministic_policy_is_asked_once_for_each_position_and_scores_the_s
     asked.clear()
     assert evaluate("medium", agent)[0].per_game.tolist() == once.per_game.tolist()
     assert len(set(asked)) <= positions < len(asked) / 3
+
+
+class Hasher(cluegym.Agent):
+    """Its moves follow from the whole observation, so any wrong belief changes them. Some are masked."""
+
+    name, learned, deterministic = "hasher", True, True
+
+    def act(self, view):
+        hashes = np.array([zlib.crc32(each.tobytes()) for each in view.observations])
+        allowed = [np.flatnonzero(mask) for mask in view.masks]
+        chosen = [each[number % len(each)] for each, number in zip(allowed, hashes, strict=True)]
+        return np.where((hashes % 23 == 0) & (view.played > 0), 0, chosen)
+
+
+@pytest.mark.filterwarnings("ignore:A masked action")
+@pytest.mark.parametrize("mask", ["legal", "consistent"])
+@pytest.mark.parametrize("action_mode", ["peg", "row"])
+def test_known_positions_leave_every_game_as_it_would_have_been(mask, action_mode, tmp_path):
+    options = {"pegs": 4, "colors": 5, "max_repeats": 4, "rows": 5, "mask": mask, "action_mode": action_mode}
+    agent, options["on_illegal"] = Hasher(), "forfeit"
+    agent.encoding = {"mask": mask, "action_mode": action_mode}
+    for agent.learned in True, False:
+        evaluate("classic", agent, options=options, batch_size=40, record=tmp_path / f"{agent.learned}.jsonl")
+    assert (tmp_path / "True.jsonl").read_text() == (tmp_path / "False.jsonl").read_text()
 
 
 def test_one_game_is_not_enough_to_call_a_function_deterministic():
