@@ -40,7 +40,7 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
         item = context.get_data_type(array_type.dtype)
         with builder.goto_entry_block():
             memory = builder.alloca(ir.ArrayType(item, length.literal_value))
-            memory.align = 32
+            memory.align = 64
         array = context.make_array(array_type)(context, builder)
         size = context.get_constant(types.intp, context.get_abi_sizeof(item))
         shape = [context.get_constant(types.intp, length.literal_value)]

@@ -6,6 +6,7 @@ So compiled code here may use no closure, `with` block, array expression or bran
 import gc
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core import codegen, compiler, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager, register_pass
 
@@ -30,8 +31,14 @@ class Library(codegen.JITCodeLibrary):
             self.called |= getattr(library, "called", {})
 
     def _optimize_final_module(self) -> None:
-        """numba's first of two rounds only serves to drop reference counts."""
-        builder = self._codegen._pass_builder()
+        """One round, since numba's first of two only serves to drop reference counts.
+
+        Most loops here are short. Not unrolling those of unknown length makes the batch at medium 8% faster.
+        """
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
+        tuning.loop_vectorization = True
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
 

@@ -9,11 +9,10 @@ from cluegym.envs.davinci.core.counting import (
     add_ways_of_one_row,
     link_chains,
     tiles_above,
-    walk_backward,
-    walk_forward,
     weight_of,
 )
 from cluegym.envs.davinci.core.engine import seat_after, tile_set
+from cluegym.envs.davinci.core.walks import begin_walks, end_walks, walk_backward, walk_forward
 from cluegym.envs.davinci.rules import (
     BLACK,
     BLACK_DASH,
@@ -153,6 +152,7 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
         if others >> hidden & 1:
             work.as_only_dash[hidden] = dash_weight(game, viewer, work, hidden, ELSEWHERE)
     without_both = dash_weight(game, viewer, work, ELSEWHERE, ELSEWHERE) if game.dashes else 1.0
+    begin_walks(work)
     while places:
         dash = lowest_bit(places)
         places &= places - 1
@@ -174,6 +174,7 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
             total += weight
             if dash != ELSEWHERE:
                 work.odds[dash, DASH] += weight
+    end_walks(work)
     return total
 
 

@@ -7,7 +7,8 @@ a "stretch" for each pair of places that the two dashes can have.
 import numpy as np
 
 from cluegym.envs.davinci.core.beliefs import ELSEWHERE, dash_places, dash_weight
-from cluegym.envs.davinci.core.counting import TARGETS, link_chains, walk_forward
+from cluegym.envs.davinci.core.counting import TARGETS, link_chains
+from cluegym.envs.davinci.core.walks import walk_forward
 from cluegym.envs.davinci.rules import BLACK, BLACK_DASH, VALUES, WHITE
 from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
 from cluegym.envs.machinery.compiled import Struct, inner
@@ -62,16 +63,16 @@ def locate(line: Struct, point: float) -> tuple[int, float]:
 @inner
 def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
     """Writes the way of this rank among those that `walk_forward` has counted, going back through its layers."""
-    states, layer, last_open = work.stride[TARGETS], 0, scratch(TARGETS, np.int64)
+    size, layer, last_open = work.layer_size, 0, scratch(TARGETS, np.int64)
     for tile in range(BLACK_DASH):
-        layer += states if work.takers[tile] else 0
+        layer += size if work.takers[tile] else 0
     for target in range(TARGETS):
         last_open[target] = work.chain_start[target + 1] - 1
-    state = states - 1
+    state = work.stride[TARGETS] - 1
     for tile in range(BLACK_DASH - 1, -1, -1):
         if work.takers[tile] == 0:
             continue
-        layer -= states
+        layer -= size
         if rank < work.ways[layer + state]:
             continue
         rank -= work.ways[layer + state]

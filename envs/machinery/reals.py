@@ -1,0 +1,86 @@
+"""Eight float64 side by side, for compiled code. `+` and `*` work on each lane. No index is checked."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from cluegym.envs.machinery.vectors import address_of, repeated
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Reals(types.Type):
+    pass
+
+
+_REALS = _Reals("Reals")
+register_model(_Reals)(lambda manager, reals: models.PrimitiveModel(manager, reals, _VECTOR))
+for _symbol in operator.add, operator.mul:
+    type_callable(_symbol)(lambda context: lambda left, right: _REALS if left == right == _REALS else None)
+lower_builtin(operator.add, _Reals, _Reals)(lambda context, builder, _, values: builder.fadd(*values))
+lower_builtin(operator.mul, _Reals, _Reals)(lambda context, builder, _, values: builder.fmul(*values))
+
+
+@intrinsic
+def in_every_lane(typing: Any, number: Any) -> Any:
+    """in_every_lane(number): eight copies of a float."""
+    return _REALS(types.float64), lambda context, builder, _, arguments: repeated(builder, arguments[0], LANES)
+
+
+@intrinsic
+def load_reals(typing: Any, array: Any, start: Any) -> Any:
+    """load_reals(array, start): `array[start : start + 8]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(address_of(context, builder, array, arguments[0], _VECTOR, arguments[1]), align=8)
+
+    return _REALS(array, types.int64), build
+
+
+@intrinsic
+def store_reals(typing: Any, array: Any, start: Any, value: Any) -> Any:
+    """store_reals(array, start, value): the reverse of `load_reals`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], address_of(context, builder, array, arguments[0], _VECTOR, arguments[1]), align=8)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, _REALS), build
+
+
+@intrinsic
+def where_equal(typing: Any, left: Any, right: Any, value: Any) -> Any:
+    """where_equal(left, right, value): `value` in the lanes where the first two are equal, and else 0."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("==", *arguments[:2]), arguments[2], _VECTOR(None))
+
+    return _REALS(_REALS, _REALS, _REALS), build
+
+
+@intrinsic
+def whole_part(typing: Any, value: Any) -> Any:
+    """whole_part(value): each lane without its fraction. It must fit an int32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(builder.fptosi(arguments[0], ir.VectorType(ir.IntType(32), LANES)), _VECTOR)
+
+    return _REALS(_REALS), build
+
+
+@intrinsic
+def sum_lanes(typing: Any, value: Any) -> Any:
+    """sum_lanes(value): the sum of its lanes, in an order that is the same on every processor."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = arguments[0]
+        for half in 4, 2, 1:
+            picks = (ir.VectorType(ir.IntType(32), half)(list(range(first, first + half))) for first in (0, half))
+            total = builder.fadd(*[builder.shuffle_vector(total, total, each) for each in picks])
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float64(_REALS), build
