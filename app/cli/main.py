@@ -1,6 +1,7 @@
 """The `cluegym` command."""
 
 import functools
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -56,7 +57,7 @@ def _options(
 
 @functools.cache
 def _say_compiling(what: str) -> None:
-    note(f"Compiling {what}. This happens once, and takes up to half a minute.")
+    note(f"Compiling {what}. This happens once, and takes about 10 seconds.")
 
 
 def _announce_compile(module: str) -> None:
@@ -91,6 +92,7 @@ for _name, _command in COMMANDS.items():
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # at Python's usual rate, collecting during the imports takes half a second
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a terminal without Unicode still gets its table
