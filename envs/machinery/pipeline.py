@@ -3,11 +3,13 @@
 So compiled code here may use no closure, `with` block, array expression or branch that only some types can take.
 """
 
+import copy
 import gc
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, typed_passes, untyped_passes
+from numba.core import codegen, compiler, ir_utils, ssa, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager, register_pass
 
 from cluegym.envs.machinery.lowering import Lower
@@ -30,6 +32,14 @@ class Library(codegen.JITCodeLibrary):
             super().add_linking_library(library)
             self.called |= getattr(library, "called", {})
 
+    def _optimize_functions(self, module: Any) -> None:
+        """numba also sets up its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                builder = self._codegen._pass_builder()
+                builder.getFunctionPassManager().run(function, builder)
+
     def _optimize_final_module(self) -> None:
         """One round, since numba's first of two only serves to drop reference counts.
 
@@ -42,14 +52,35 @@ class Library(codegen.JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
+@cache
+def _remembering(typing: Any) -> Any:
+    """numba's typing context, but it works out an operator's type once for each set of operands. That saves 5%."""
+    once = cache(lambda function, *operands: typing.resolve_function_type(function, operands, {}))
+
+    def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
+        if getattr(getattr(function, "typing_key", None), "__module__", None) == "_operator":
+            return once(function, *arguments)
+        return typing.resolve_function_type(function, arguments, keywords)
+
+    remembering = copy.copy(typing)
+    remembering.resolve_function_type = resolve
+    return remembering
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Typing(typed_passes.NopythonTypeInference):
-    """Lets a function return a slice of an array, which numba refuses without reference counts."""
+    """Three passes of numba's, without the analysis that it repeats after each.
+
+    It also lets a function return a slice of an array, which numba refuses without reference counts.
+    """
 
     _name = "cluegym_typing"
 
     def run_pass(self, state: Any) -> bool:
-        found = typed_passes.type_inference_stage(state.typingctx, state.targetctx, state.func_ir, state.args, None)
+        code, typing = ssa.reconstruct_ssa(state.func_ir), _remembering(state.typingctx)
+        code._definitions = ir_utils.build_definitions(code.blocks)
+        found = typed_passes.type_inference_stage(typing, state.targetctx, code, state.args, None)
+        state.func_ir = typed_passes.PreLowerStripPhis()._strip_phi_nodes(code)
         state.typemap, state.return_type, state.calltypes = found.typemap, found.return_type, found.calltypes
         return True
 
@@ -63,11 +94,8 @@ class _Lowering(typed_passes.NativeLowering):
 _PASSES = (
     untyped_passes.TranslateByteCode,
     untyped_passes.FixupArgs,
-    untyped_passes.IRProcessing,
     untyped_passes.GenericRewrites,
-    untyped_passes.ReconstructSSA,
     _Typing,
-    typed_passes.PreLowerStripPhis,
     _Lowering,
     typed_passes.NoPythonBackend,
 )
