@@ -27,6 +27,8 @@ from cluegym.envs.machinery.reals import (
 
 _MIDDLES = np.arange(MAX_STATES) + 0.5
 """The states' indices, moved so that rounding cannot change the whole part of a quotient."""
+_NO_POINTER = 0.5
+"""Drops every lane. A weight of 0 would not do, since what lies past a layer need not be a number."""
 _FIRST, _END, _FIRST_ONWARD, _END_ONWARD = range(4)
 """The range of vectors with states that have a link next, and that of the states which these lead to."""
 
@@ -147,6 +149,7 @@ def _carry_back(
     """The reverse of `_carry_forward`, in `rest`. Notes the weight of the whole ways that fill the link so."""
     rest, pointers, stride = work.rest, work.pointers[np.uint64(work.link_row[link])], work.link_stride[link]
     (fills, skips), is_next = _weights(work, link, tile), in_every_lane(work.link_pointer[link])
+    skips_next = in_every_lane(work.link_pointer[link] if work.link_skip[link] else _NO_POINTER)
     goal, through, skipping = higher + stride, in_every_lane(0.0), in_every_lane(0.0)
     for vector in range(work.link_vectors[link, _FIRST], work.link_vectors[link, _END]):
         at = vector * LANES
@@ -154,7 +157,7 @@ def _carry_back(
         onward = fills * where_equal(pointer, is_next, load_reals(rest, goal + at))
         if size > half:
             earlier = fills * where_equal(pointer, is_next, load_reals(rest, goal + half + at))
-            now = skips * where_equal(pointer, is_next, load_reals(rest, goal + half + stride + at))
+            now = skips * where_equal(pointer, skips_next, load_reals(rest, goal + half + stride + at))
             _add_reals(rest, here + half + at, earlier)
             onward, skipping = onward + now, skipping + now * reached
             through = through + earlier * load_reals(work.ways, layer + half + at)
