@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from tqdm import tqdm
 
@@ -22,7 +21,7 @@ SAVE_EVERY_SECONDS = 30
 
 
 class Checkpoints(BaseCallback):
-    model: MaskablePPO
+    model: learner.Learner
 
     def __init__(
         self,
@@ -39,7 +38,7 @@ class Checkpoints(BaseCallback):
         self.curve: list[list[Any]] = saved.about["curve"] if saved else []
         """The steps and the score of each evaluation."""
         self.learned_steps: int = saved.about["steps"] if saved else 0
-        """The steps that the weights have learned from: a rollout in progress does not count."""
+        """The model's `learned_steps` when it was last looked at."""
         self.best = PolicyFile.read(folder.best) if folder.best.exists() else None
         self._started = time.monotonic() - (saved.about["seconds"] if saved else 0)
         self._saved_at = time.monotonic()
@@ -54,7 +53,9 @@ class Checkpoints(BaseCallback):
         self._after_update()
 
     def _on_training_end(self) -> None:
-        if self.model.rollout_buffer.full:  # or else the run was stopped in the middle of a rollout
+        self._after_update()
+        if self.model.updater:
+            self.model.updater.collect(self.model)
             self._after_update()
         if not self.stop():
             # The last weights compete too if a callback stopped the run, and they replace a best policy that is gone.
@@ -65,7 +66,7 @@ class Checkpoints(BaseCallback):
         self._save_latest()
 
     def _after_update(self) -> None:
-        before, self.learned_steps = self.learned_steps, self.model.num_timesteps
+        before, self.learned_steps = self.learned_steps, self.model.learned_steps
         self.bar.update(self.learned_steps - before)
         parts = [steps * self.recipe.checkpoints // self.recipe.total_steps for steps in (before, self.learned_steps)]
         if parts[1] > parts[0]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 
 import numpy as np
@@ -25,6 +25,9 @@ from cluegym.envs.machinery import threads
 from cluegym.envs.machinery.streams import hashed_seed
 from cluegym.envs.system.files import user_path
 from cluegym.training.recipe import Recipe
+
+if TYPE_CHECKING:
+    from cluegym.training.updater import Updater
 
 _PPO_KEYS = {"n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "vf_coef", "max_grad_norm"}
 _POLICIES = {policy.kind: policy for policy in (NetworkPolicy, DeepPolicy, PlainPolicy)}
@@ -59,6 +62,25 @@ class LeanRolloutBuffer(MaskableRolloutBuffer):
             yield MaskableRolloutBufferSamples(*(tensor.index_select(0, batch).to(self.device) for tensor in tensors))
 
 
+class Learner(MaskablePPO):
+    """With an `updater`, each update runs beside the next rollout, and the weights are that one rollout behind."""
+
+    updater: "Updater | None" = None
+    learned_steps = 0
+    """The steps that the weights have learned from."""
+
+    def train(self) -> None:
+        if self.updater:
+            self.updater.collect(self)
+            self.updater.begin(self)
+        else:
+            super().train()
+            self.learned_steps = self.num_timesteps
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "updater"]
+
+
 class Annealing(BaseCallback):
     """Sets the learning rate and the entropy bonus for each rollout: both fall with the share of steps to come."""
 
@@ -78,10 +100,10 @@ class Annealing(BaseCallback):
         return True
 
 
-def build_model(recipe: Recipe, env: VecEnv, first_step: int) -> MaskablePPO:
+def build_model(recipe: Recipe, env: VecEnv, first_step: int) -> Learner:
     """The seed follows the first step too, so that a resumed run does not deal its first games again."""
     device = device_named(recipe.device)
-    model = MaskablePPO(
+    model = Learner(
         _POLICIES[recipe.network],
         env,
         learning_rate=recipe.learning_rate,
@@ -94,7 +116,7 @@ def build_model(recipe: Recipe, env: VecEnv, first_step: int) -> MaskablePPO:
         **recipe.model_dump(include=_PPO_KEYS),
     )
     env.seed(hashed_seed("training", recipe.seed, first_step))
-    model.num_timesteps = first_step
+    model.num_timesteps = model.learned_steps = first_step
     return model
 
 
@@ -107,6 +129,15 @@ def device_named(name: str) -> torch.device:
         raise InputError(
             f"device {brief(name)} is not available here ({str(error).splitlines()[0][:200]}). Use cpu or auto."
         ) from error
+
+
+def is_on_cpu(recipe: Recipe) -> bool:
+    return recipe.device == "cpu" or (recipe.device == "auto" and not torch.cuda.is_available())
+
+
+def updating_threads(recipe: Recipe) -> int:
+    """How many of the recipe's threads go to a second process, for the updates."""
+    return recipe.threads // 2 if is_on_cpu(recipe) else 0
 
 
 def network_of(model: MaskablePPO) -> Network:
@@ -156,8 +187,12 @@ def optimizer_tensors(model: MaskablePPO) -> dict[str, Tensor]:
 
 def restore(model: MaskablePPO, checkpoint: PolicyFile) -> None:
     network_of(model).load_state_dict(checkpoint.weights)
+    load_optimizer(model, checkpoint.extras)
+
+
+def load_optimizer(model: MaskablePPO, tensors: dict[str, Tensor]) -> None:
     state: dict[int, dict[str, Any]] = {}
-    for key, tensor in checkpoint.extras.items():
+    for key, tensor in tensors.items():
         if key.startswith(_OPTIMIZER_PREFIX):
             _, index, name = key.split(".")
             state.setdefault(int(index), {})[name] = tensor

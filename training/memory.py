@@ -13,6 +13,7 @@ from cluegym.agents.learned.kinds import network_class
 from cluegym.agents.learned.network import Network
 from cluegym.envs.errors import InputError
 from cluegym.envs.system.resources import usable_memory
+from cluegym.training.learner import is_on_cpu, updating_threads
 from cluegym.training.recipe import Recipe
 from cluegym.training.scoring import exploiter_of
 from cluegym.training.vec_env import make_vec_env
@@ -40,6 +41,7 @@ class Needs(NamedTuple):
     weights: int
     activations: int
     scoring: int
+    threads: int
 
     @property
     def total(self) -> int:
@@ -59,13 +61,16 @@ def memory_needs(recipe: Recipe) -> Needs:
     updated = -(-recipe.rollout_steps // max(1, round(recipe.rollout_steps / recipe.batch_size)))
     # An update holds gradients beside its activations. Playing holds no more than its activations.
     played = max(recipe.n_envs, min(_SCORED_GAMES, 2**26 // mask))
-    is_on_cpu = recipe.device == "cpu" or (recipe.device == "auto" and not torch.cuda.is_available())
+    rollout = recipe.rollout_steps * (observation + mask + _NUMBER_BYTES_PER_STEP)
+    # A second process has its own rollout and weights, and updates while the first one plays.
+    second = _PROCESS_BYTES + rollout + weights * _WEIGHT_COPIES + min(updated * 3 // 2, played) * per_sample
     return Needs(
-        rollout=recipe.rollout_steps * (observation + mask + _NUMBER_BYTES_PER_STEP),
+        rollout=rollout,
         games=recipe.n_envs * _game_bytes(recipe),
         weights=weights * (_WEIGHT_COPIES + _POOL_COPIES * recipe.pool_size * bool(recipe.self_play)),
-        activations=max(updated * 3 // 2, played) * per_sample * is_on_cpu,
+        activations=max(updated * 3 // 2, played) * per_sample * is_on_cpu(recipe),
         scoring=exploiter.needed_bytes if (exploiter := exploiter_of(recipe)) else 0,
+        threads=second if updating_threads(recipe) else 0,
     )
 
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from rich.console import Group
 from rich.text import Text
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from tqdm import tqdm
@@ -36,6 +35,7 @@ from cluegym.training.self_play.every_seat_buffer import EverySeatBuffer
 from cluegym.training.self_play.every_seat_env import EverySeatEnv
 from cluegym.training.self_play.opponent_pool import OpponentPool
 from cluegym.training.tensorboard_log import TensorBoardLog
+from cluegym.training.updater import updater_for
 from cluegym.training.vec_env import make_vec_env
 
 _LOGGED_POINTS = 500
@@ -127,11 +127,13 @@ def train_in(
     """`train`, once the recipe is settled."""
     if not resume:
         folder.check_free()
-    with learner.tuned_process(recipe.threads, recipe.device):
+    playing_threads = recipe.threads - learner.updating_threads(recipe)
+    with learner.tuned_process(playing_threads, recipe.device), updater_for(recipe) as updater:
         # All that can refuse the recipe comes before the folder is made.
         check_memory(recipe)
         saved = _latest_checkpoint(folder, recipe) if resume else None
         model, pool = prepare(recipe, saved)
+        model.updater = updater
         with folder.held():
             if not resume:
                 folder.check_free()
@@ -191,7 +193,7 @@ def _latest_checkpoint(folder: RunFolder, recipe: Recipe) -> PolicyFile | None:
     return saved
 
 
-def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, OpponentPool | None]:
+def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[learner.Learner, OpponentPool | None]:
     """The model, with its env and first weights, and its opponents if the game has any."""
     settings, pool, arguments = recipe.settings, None, recipe.env_arguments
     if recipe.opponents:
@@ -213,7 +215,7 @@ def prepare(recipe: Recipe, saved: PolicyFile | None) -> tuple[MaskablePPO, Oppo
 
 
 def _learn(
-    model: MaskablePPO,
+    model: learner.Learner,
     recipe: Recipe,
     folder: RunFolder,
     pool: OpponentPool | None,
