@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from cluegym.envs.agent import View
-from cluegym.envs.batch import Batch, Step, reset_needed
+from cluegym.envs.batch import Batch, Step, is_any, reset_needed
 from cluegym.envs.display.rendering import RENDER_METADATA, Renderer
 from cluegym.envs.errors import InputError, unknown, whole_number
 from cluegym.envs.machinery.streams import Seeds
@@ -137,7 +137,7 @@ def _game_infos(step: Step, among: np.ndarray | None = None) -> dict[str, np.nda
     for key, (values, given) in step.infos.items():
         if given is not last_given:  # neighbouring keys often come together
             last_given, present = given, given.copy() if among is None else given & among
-            has_any = b"\1" in present.tobytes()  # quicker than `any`
+            has_any = is_any(present)
         if has_any:
             infos[key], infos["_" + key] = values, present
     return infos

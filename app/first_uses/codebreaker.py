@@ -11,7 +11,8 @@ _EASY = "CodeBreaker-Easy-v0"
 
 
 def _engine() -> None:
-    step_envs(_EASY)
+    for level in "Easy", "Medium", "Hard":  # the first two have a step of their own
+        step_envs(f"CodeBreaker-{level}-v0")
     env: Any = gymnasium.make(_EASY, observation="clues").unwrapped
     env.reset(seed=0)
     for name in ("random", "consistent"):

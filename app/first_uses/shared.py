@@ -10,10 +10,12 @@ import cluegym
 
 
 def step_envs(env_id: str) -> None:
-    envs: Any = gymnasium.make(env_id, on_illegal="random"), gymnasium.make_vec(env_id, 2, on_illegal="random")
-    for env in envs:
-        env.reset(seed=0)
-        env.step(env.action_space.sample())
+    single: Any = gymnasium.make(env_id, on_illegal="random")
+    single.reset(seed=0)
+    single.step(single.action_space.sample())
+    for on_illegal in "random", "forfeit":
+        batch = gymnasium.make_vec(env_id, 2, on_illegal=on_illegal)
+        batch.step(batch.reset(seed=0)[1]["action_mask"].argmax(1))
 
 
 def play_a_state(env_id: str) -> None:

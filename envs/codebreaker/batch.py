@@ -5,12 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.batch import Batch, Step, refusal, reset_needed, warn_of_unknown_options
+from cluegym.envs.batch import Batch, Step, is_any, read_only, refusal, reset_needed, warn_of_unknown_options
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.envs.codebreaker.core import kernels
 from cluegym.envs.codebreaker.core.arrays import BOARD, CHUNK, HIDDEN, SETUP, Known
 from cluegym.envs.codebreaker.core.engine import ANY_SECRET
 from cluegym.envs.codebreaker.core.lookups import lookups_of
 from cluegym.envs.codebreaker.core.shaping import SHAPINGS
+from cluegym.envs.codebreaker.core.step import (
+    ENDED,
+    FINAL_SCORE,
+    FORFEITED,
+    ROW_PLAYED,
+    SHAPED,
+    UNSHAPED,
+    WON,
+    Outcomes,
+    step_kernel,
+)
 from cluegym.envs.codebreaker.display.position import Position
 from cluegym.envs.codebreaker.rules import plain_row
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
@@ -21,9 +33,10 @@ from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.direct import Direct
 from cluegym.envs.machinery.streams import fresh_seed, seed_streams
 from cluegym.envs.machinery.threads import run_split
+from cluegym.envs.machinery.wide import WIDE_BITS
 from cluegym.envs.state import State, state_class, state_option
 
-STEP = Direct(kernels.step_games)
+_ALL_INSIDE = Direct(kernels.all_inside)
 _FIRST_REFUSED, _REPLACE_MASKED = Direct(kernels.first_refused), Direct(kernels.replace_masked)
 
 
@@ -31,14 +44,16 @@ class CodeBreakerBatch(Batch):
     settings: CodeBreakerSettings
 
     def __init__(self, settings: CodeBreakerSettings, size: int) -> None:
-        lookups = lookups_of(settings.rules)
-        summary_size = settings.layout.slices["secrets"].stop if settings.observation != "history" else 0
+        lookups, setup = lookups_of(settings.rules), _setup_of(settings)
+        summary_size = setup["summary_size"].item()
         super().__init__(settings, size, BOARD.itemsize + 2 * lookups.everything.nbytes + 4 * summary_size)
         sets = np.zeros((self.size, 2, len(lookups.everything)), CHUNK)
         summaries = np.zeros((self.size, summary_size), np.float32)
-        self.known = Known(_setup_of(settings), lookups, np.zeros(self.size, BOARD), sets, summaries)
+        self.known = Known(setup, lookups, np.zeros(self.size, BOARD), sets, summaries)
         self.hidden = np.zeros(self.size, HIDDEN)
         self.pool = settings.secret_pool
+        self.step_kernel = _step_kernel_for(settings, setup)
+        self.shaping = SHAPINGS.index(settings.shaping), float(settings.shaping_scale)
         self._episodes = EpisodeIds(self.size)
         self._players_settings = settings if settings.secrets is None else settings.replace(secrets=None)
         self._grain = thread_grain(settings)
@@ -46,7 +61,8 @@ class CodeBreakerBatch(Batch):
 
     def __getstate__(self) -> dict[str, Any]:
         """The lookups and the pool are shared and can be large, so a copy looks them up again."""
-        return self.__dict__ | {"known": (self.known.boards, self.known.sets, self.known.summaries), "pool": None}
+        own = self.known.boards, self.known.sets, self.known.summaries
+        return self.__dict__ | {"known": own, "pool": None, "step_kernel": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -54,7 +70,7 @@ class CodeBreakerBatch(Batch):
         # numba knows a struct's type by identity, and is slow to match an unpickled equal.
         boards, sets, self.hidden = boards.copy().view(BOARD), sets.copy().view(CHUNK), self.hidden.copy().view(HIDDEN)
         self.known = Known(_setup_of(self.settings), lookups_of(self.settings.rules), boards, sets, summaries.copy())
-        self.pool = self.settings.secret_pool
+        self.pool, self.step_kernel = self.settings.secret_pool, _step_kernel_for(self.settings, self.known.setup)
 
     @property
     def streams(self) -> np.ndarray:
@@ -63,6 +79,10 @@ class CodeBreakerBatch(Batch):
     @property
     def boards(self) -> np.ndarray:
         return self.known.boards
+
+    @property
+    def _mask_reads_beliefs(self) -> bool:
+        return self.settings.mask == "consistent"
 
     def start(self, games: np.ndarray, options: Mapping[str, Any] | None = None) -> None:
         warn_of_unknown_options(options, ["secret", "state"])
@@ -102,13 +122,14 @@ class CodeBreakerBatch(Batch):
         """
         games, actions = self._paired(games, actions)
         replaced = self.settle(games, actions, restart=False)
-        deduces = not blindly or self.settings.mask == "consistent"  # that mask reads the beliefs
+        deduces = not blindly or self._mask_reads_beliefs
         run_split(kernels.play_games, len(games), self._grain, self.known, self.hidden, games, actions, deduces)
         return self.boards["forfeited"][games] if replaced is None else replaced
 
     def catch_up(self, games: np.ndarray) -> None:
         """Works out the beliefs of live games. At extreme, that takes a third of the time of doing so move by move."""
-        run_split(kernels.deduce_anew, len(games), self._grain, self.known, self.all_games[games])
+        if not self._mask_reads_beliefs:  # or else `play` has kept them
+            run_split(kernels.deduce_anew, len(games), self._grain, self.known, self.all_games[games])
 
     def settle(self, games: np.ndarray, actions: np.ndarray, restart: bool) -> np.ndarray | None:
         """Raises for an action that is refused. Under `on_illegal="random"` it then replaces the masked actions in
@@ -124,33 +145,35 @@ class CodeBreakerBatch(Batch):
         _REPLACE_MASKED.call(self.known, self.hidden, games, actions, replaced)
         return replaced
 
-    def new_outcomes(self) -> kernels.Outcomes:
+    def new_outcomes(self) -> Outcomes:
         flags, clues = np.empty((4, self.size), np.bool_), np.empty((2, self.size), np.int64)
         secrets = np.zeros((self.size, self.settings.pegs), np.int8)
-        return kernels.Outcomes(flags, clues, np.empty((3, self.size)), secrets)
+        return Outcomes(flags, clues, np.empty((3, self.size)), secrets)
 
     def step(self, actions: np.ndarray, restart: bool) -> Step:
-        replaced = self.settle(self.all_games, actions, restart)
+        settings, replaced = self.settings, None
+        if not (restart and settings.on_illegal == "forfeit" and _ALL_INSIDE.call(actions, settings.action_count)):
+            replaced = self.settle(self.all_games, actions, restart)
         observations, masks = self.new_outputs()
         flags, clues, rewards, secrets = outcomes = self.new_outcomes()
-        outputs = observations.ravel(), masks.ravel(), outcomes
-        run_split(STEP.call, self.size, self._grain, self.known, self.hidden, self.pool, actions, *outputs)
-        complete(self.settings, self.known, self.all_games, observations)
-        row_played, ended, forfeited = flags[kernels.ROW_PLAYED], flags[kernels.ENDED], flags[kernels.FORFEITED]
+        given = self.known, self.hidden, self.pool, self.shaping, actions, observations.ravel(), masks.ravel(), outcomes
+        run_split(self.step_kernel.call, self.size, self._grain, *given)
+        complete(settings, self.known, self.all_games, observations)
+        row_played, ended, forfeited = flags[ROW_PLAYED], flags[ENDED], flags[FORFEITED]
         infos = {
             "exact": (clues[0], row_played),
             "misplaced": (clues[1], row_played),
-            "is_success": (flags[kernels.WON], ended),
+            "is_success": (flags[WON], ended),
             "secret": (secrets, ended),
-            "score": (rewards[kernels.FINAL_SCORE], ended),
+            "score": (rewards[FINAL_SCORE], ended),
         }
         if replaced is not None:
-            rewards[kernels.SHAPED] -= self.settings.illegal_penalty * replaced
+            rewards[SHAPED] -= settings.illegal_penalty * replaced
             infos["illegal_action"] = replaced, replaced
-        elif np.count_nonzero(forfeited):
+        elif is_any(forfeited):
             self.warn_of_forfeit()
             infos["illegal_action"] = forfeited, forfeited
-        return Step(observations, masks, rewards[kernels.SHAPED], rewards[kernels.UNSHAPED], ended, infos)
+        return Step(observations, masks, rewards[SHAPED], rewards[UNSHAPED], ended, infos)
 
     def view(self, games: np.ndarray) -> CodeBreakerView:
         return CodeBreakerView(self._players_settings, self.known, self.all_games[games], self._episodes)
@@ -190,12 +213,20 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
         "history": settings.observation == "history",
         "consistent": settings.mask == "consistent",
         "action_count": settings.action_count,
-        "shaping": SHAPINGS.index(settings.shaping),
-        "shaping_scale": settings.shaping_scale,
+        "chunks": -(-settings.rules.secret_count // WIDE_BITS),
+        "observation_size": settings.layout.size,
+        "summary_size": settings.layout.slices["secrets"].stop if settings.observation != "history" else 0,
     }
     setup = np.zeros(1, SETUP)
     for name, value in values.items():
         setup[name] = value
     # A view of the belief observation can be enriched, so the places of the added parts must be known too.
     (settings if settings.observation == "history" else settings.enriched).layout.write_places(setup["places"])
-    return setup
+    return read_only(setup)
+
+
+def _step_kernel_for(settings: CodeBreakerSettings, setup: np.ndarray) -> Direct:
+    """Each kernel of its own is one more to compile, so only the small levels in their default encoding have one."""
+    is_small_level = settings.arguments(settings.rule_fields) in (LEVELS["easy"], LEVELS["medium"])
+    is_default = all(getattr(settings, name) == getattr(type(settings), name) for name in settings.encoding_fields)
+    return step_kernel(setup.tobytes() if is_small_level and is_default else b"")

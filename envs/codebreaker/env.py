@@ -7,8 +7,8 @@ from gymnasium.vector import AutoresetMode
 
 from cluegym.envs.agent import as_action
 from cluegym.envs.batch import refusal, reset_needed
-from cluegym.envs.codebreaker.batch import STEP, CodeBreakerBatch
-from cluegym.envs.codebreaker.core.kernels import FINAL_SCORE, SHAPED
+from cluegym.envs.codebreaker.batch import CodeBreakerBatch
+from cluegym.envs.codebreaker.core.step import FINAL_SCORE, SHAPED
 from cluegym.envs.codebreaker.settings import CodeBreakerSettings
 from cluegym.envs.codebreaker.view import complete
 from cluegym.envs.single import SingleEnv
@@ -47,7 +47,9 @@ class CodeBreakerEnv(SingleEnv):
     def _advance(self) -> tuple[np.ndarray, np.ndarray]:
         batch = self.batch
         observation, mask = np.empty(self._observation_size, np.float32), np.empty(self._action_count, np.int8)
-        STEP.call(batch.known, batch.hidden, batch.pool, self._actions, observation, mask, self._outcomes, 0, 1)
+        batch.step_kernel.call(
+            batch.known, batch.hidden, batch.pool, batch.shaping, self._actions, observation, mask, self._outcomes, 0, 1
+        )
         if self._shows_clues:
             complete(self.settings, batch.known, self._games, observation[None])
         return observation, mask

@@ -52,6 +52,20 @@ def scratch(typing: Any, length: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def line(typing: Any, flat: Any, index: Any, length: Any) -> Any:
+    """line(flat, index, length): `flat[index * length :][:length]`, unchecked, so that its length is known."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(flat)(context, builder, arguments[0])
+        array, data = context.make_array(flat)(context, builder), builder.gep(whole.data, [builder.mul(*arguments[1:])])
+        size = whole.itemsize
+        populate_array(array, data=data, shape=[arguments[2]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return flat(flat, types.int64, types.int64), build
+
+
+@intrinsic
 def part(typing: Any, flat: Any, place: Any) -> Any:
     """part(observation, place): a view of one part of a flat observation, in the part's shape.
 

@@ -12,7 +12,7 @@ import numba
 from cluegym.envs.errors import InputError
 from cluegym.envs.machinery.cache import KernelCache
 from cluegym.envs.machinery.linking import register
-from cluegym.envs.machinery.pipeline import Pipeline
+from cluegym.envs.machinery.pipeline import Pipeline, UnrollingPipeline
 
 if numba.config.DISABLE_JIT:
     raise InputError(
@@ -29,9 +29,14 @@ compile_listeners: list[Callable[[str], None]] = []
 
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It is cached on disk and releases the GIL."""
+    return kernel_with_constants(function, b"")
+
+
+def kernel_with_constants(function: Function, constants: bytes) -> Function:
+    """As `kernel`, for a closure over these constants. Each value of them is cached apart."""
     options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher = numba.njit(pipeline_class=Pipeline, **options)(function)
-    dispatcher._cache = KernelCache(function, compile_listeners)
+    dispatcher = numba.njit(pipeline_class=UnrollingPipeline if constants else Pipeline, **options)(function)
+    dispatcher._cache = KernelCache(function, compile_listeners, constants)
     return cast(Function, dispatcher)
 
 

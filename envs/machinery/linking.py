@@ -75,13 +75,13 @@ def _to_call(function: Callable[..., Any], arguments: tuple[Any, ...], entries: 
 
 def register(function: Callable[..., Any], pasted: bool) -> None:
     """Lets compiled code call a function, which is then compiled once for each set of argument types."""
-    entries = Entries(function)
+    entries = None if pasted else Entries(function)
     callees: dict[tuple[Any, ...], _Callee] = {}
 
     def typer(*given: Any) -> Any:
         arguments = tuple(map(types.unliteral, given))
         if arguments not in callees:
-            callees[arguments] = _to_paste(function, arguments) if pasted else _to_call(function, arguments, entries)
+            callees[arguments] = _to_call(function, arguments, entries) if entries else _to_paste(function, arguments)
         return typing.signature(callees[arguments].result_type, *arguments)
 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:

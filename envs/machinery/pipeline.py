@@ -21,8 +21,9 @@ _OBJECTS_PER_COLLECTION = 100_000
 class Library(codegen.JITCodeLibrary):
     """One function's LLVM code, with that of the `inlined` functions which it calls."""
 
-    def __init__(self, generator: Any, name: str) -> None:
+    def __init__(self, generator: Any, name: str, unrolls: bool = False) -> None:
         super().__init__(generator, name)
+        self._unrolls = unrolls
         self.enable_object_caching()
         self.called: dict[str, bytes] = {}
         """By symbol, the machine code of the `inner` functions that it calls, however indirectly."""
@@ -41,13 +42,10 @@ class Library(codegen.JITCodeLibrary):
                 builder.getFunctionPassManager().run(function, builder)
 
     def _optimize_final_module(self) -> None:
-        """One round, since numba's first of two only serves to drop reference counts.
-
-        Most loops here are short. Not unrolling those of unknown length makes the batch at medium 8% faster.
-        """
+        """One round, since numba's first of two only serves to drop reference counts."""
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_unrolling = tuning.loop_interleaving = tuning.slp_vectorization = False
-        tuning.loop_vectorization = True
+        tuning.loop_interleaving = tuning.slp_vectorization = False
+        tuning.loop_vectorization, tuning.loop_unrolling = True, self._unrolls
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
@@ -104,8 +102,11 @@ _PASSES = (
 class Pipeline(compiler.CompilerBase):
     """A `pipeline_class` for numba."""
 
+    unrolls = False
+    """Most loops here are short. Unrolling those of unknown length takes time and gains nothing."""
+
     def __init__(self, typing: Any, target: Any, library: Any, *arguments: Any) -> None:
-        super().__init__(typing, target, library or Library(target.codegen(), "kernel"), *arguments)
+        super().__init__(typing, target, library or Library(target.codegen(), "kernel", self.unrolls), *arguments)
 
     def define_pipelines(self) -> list[Any]:
         manager = PassManager("cluegym")
@@ -121,3 +122,9 @@ class Pipeline(compiler.CompilerBase):
             return super().compile_extra(function)
         finally:
             gc.set_threshold(*before)
+
+
+class UnrollingPipeline(Pipeline):
+    """For a kernel whose loops have constant lengths. It makes the batch at medium 1.15 times as fast."""
+
+    unrolls = True

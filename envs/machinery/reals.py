@@ -1,28 +1,16 @@
-"""Eight float64 side by side, for compiled code. `+` and `*` work on each lane. No index is checked."""
+"""Eight float64 side by side, for compiled code. No index is checked."""
 
-import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
 
-from cluegym.envs.machinery.vectors import address_of, repeated
+from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
 LANES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-
-
-class _Reals(types.Type):
-    pass
-
-
-_REALS = _Reals("Reals")
-register_model(_Reals)(lambda manager, reals: models.PrimitiveModel(manager, reals, _VECTOR))
-for _symbol in operator.add, operator.mul:
-    type_callable(_symbol)(lambda context: lambda left, right: _REALS if left == right == _REALS else None)
-lower_builtin(operator.add, _Reals, _Reals)(lambda context, builder, _, values: builder.fadd(*values))
-lower_builtin(operator.mul, _Reals, _Reals)(lambda context, builder, _, values: builder.fmul(*values))
+_REALS = Vector(ir.DoubleType(), LANES)
+_VECTOR = _REALS.llvm
 
 
 @intrinsic

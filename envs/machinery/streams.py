@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -45,28 +46,30 @@ def next_noise(stream: np.ndarray) -> np.uint64:
     return next_word(stream) + next_word(stream)
 
 
-def game_seeds(seed: Seeds, count: int) -> list[int | None]:
-    """The seed of each of `count` games: game i of a batch seeded with s has s + i. None leaves a stream alone."""
+def seed_streams(streams: np.ndarray, seed: Seeds) -> None:
+    """Seeds an array of streams, shape (games, 1), in place. Game i of a batch seeded with s has the seed s + i, and
+    None leaves a stream alone."""
     if seed is None:
-        return [None] * count
+        return
     if np.ndim(seed) == 0:  # type: ignore[arg-type]
-        first = whole_number("seed", seed, 0)
-        return list(range(first, first + count))
-    seeds = list(seed)  # type: ignore[arg-type]
+        chosen, words = slice(None), np.arange(len(streams), dtype=np.uint64) + np.uint64(_word(seed))
+    else:
+        chosen, words = _words_of_each(seed, len(streams))
+    streams[chosen, 0] = mix(words)  # type: ignore[arg-type]
+
+
+def _word(seed: object) -> int:
+    return whole_number("seed", seed, 0) % 2**64
+
+
+def _words_of_each(seeds: Any, count: int) -> tuple[Any, np.ndarray]:
+    """The games that have a seed, and those seeds."""
     if len(seeds) != count:
         raise InputError(f"Give one seed, or one for each of the {count} games, not {len(seeds)}.")
-    return [None if each is None else whole_number("seed", each, 0) for each in seeds]
-
-
-def seed_streams(streams: np.ndarray, seed: Seeds) -> None:
-    """Seeds an array of streams, shape (games, 1), in place."""
-    if isinstance(seed, np.ndarray) and seed.shape == (len(streams),) and seed.dtype == np.int64 and seed.min() >= 0:
-        streams[:, 0] = mix(seed.view(np.uint64))  # type: ignore[arg-type]
-        return
-    seeds = game_seeds(seed, len(streams))
-    chosen = [game for game, each in enumerate(seeds) if each is not None]
-    words = np.array([each % 2**64 for each in seeds if each is not None], np.uint64)
-    streams[chosen, 0] = mix(words)  # type: ignore[arg-type]
+    if isinstance(seeds, np.ndarray) and seeds.ndim == 1 and seeds.dtype.kind in "iu" and (seeds >= 0).all():
+        return slice(None), seeds.astype(np.uint64)
+    words = {game: _word(each) for game, each in enumerate(seeds) if each is not None}
+    return list(words), np.array(list(words.values()), np.uint64)
 
 
 def fresh_seed() -> int:

@@ -8,26 +8,24 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 _OPERATORS = {
-    "add": (operator.add, 2),
-    "sub": (operator.sub, 2),
-    "and_": (operator.and_, 2),
-    "or_": (operator.or_, 2),
-    "xor": (operator.xor, 2),
-    "not_": (operator.invert, 1),
+    operator.add: (2, "add", "fadd"),
+    operator.sub: (2, "sub", "fsub"),
+    operator.mul: (2, "mul", "fmul"),
+    operator.and_: (2, "and_", None),
+    operator.or_: (2, "or_", None),
+    operator.xor: (2, "xor", None),
+    operator.invert: (1, "not_", None),
 }
-"""For each method of llvmlite's builder, Python's operator and its number of operands."""
+"""For each of Python's operators, its number of operands and the method of llvmlite's builder: for integers, and for
+floats."""
 
 
 class Vector(types.Type):
-    """numba's type for `lanes` integers of `bits` bits, side by side. `+ - & | ^ ~` work on each lane and wrap."""
+    """numba's type for `lanes` values of an LLVM type, side by side. Operators work on each lane, and integers wrap."""
 
-    def __init__(self, bits: int, lanes: int) -> None:
-        self.bits, self.lanes = bits, lanes
-        super().__init__(name=f"Vector{bits}x{lanes}")
-
-    @property
-    def llvm(self) -> Any:
-        return ir.VectorType(ir.IntType(self.bits), self.lanes)
+    def __init__(self, lane: Any, lanes: int) -> None:
+        self.llvm = ir.VectorType(lane, lanes)
+        super().__init__(name=f"Vector{lanes}x{lane}")
 
 
 @register_model(Vector)
@@ -48,17 +46,20 @@ def repeated(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
-def _define(instruction: str, symbol: Any, operands: int) -> None:
+def _define(symbol: Any, operands: int, for_integers: str, for_floats: str | None) -> None:
+    def method(kind: Any) -> Any:
+        return isinstance(kind, Vector) and (for_integers if isinstance(kind.llvm.element, ir.IntType) else for_floats)
+
     def typer(context: Any) -> Any:
         if operands == 1:
-            return lambda value: value if isinstance(value, Vector) else None
-        return lambda left, right: left if isinstance(left, Vector) and left == right else None
+            return lambda value: value if method(value) else None
+        return lambda left, right: left if left == right and method(left) else None
 
     type_callable(symbol)(typer)
     lower_builtin(symbol, *[Vector] * operands)(
-        lambda context, builder, _, values: getattr(builder, instruction)(*values)
+        lambda context, builder, signature, values: getattr(builder, method(signature.return_type))(*values)
     )
 
 
-for _instruction, (_symbol, _operands) in _OPERATORS.items():
-    _define(_instruction, _symbol, _operands)
+for _symbol, _definition in _OPERATORS.items():
+    _define(_symbol, *_definition)

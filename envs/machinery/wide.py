@@ -11,7 +11,7 @@ from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
 WIDE_WORDS = 8
 WIDE_BITS = 64 * WIDE_WORDS
-_WIDE = Vector(64, WIDE_WORDS)
+_WIDE = Vector(ir.IntType(64), WIDE_WORDS)
 _VECTOR = _WIDE.llvm
 
 
@@ -39,6 +39,24 @@ def store_wide(typing: Any, words: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(words, value), build
+
+
+@intrinsic
+def store_counts(typing: Any, counts: Any, start: Any, value: Any) -> Any:
+    """store_counts(counts, start, value): writes its words to `counts[start : start + 8]`, which are int32."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow = builder.trunc(arguments[2], ir.VectorType(ir.IntType(32), WIDE_WORDS))
+        builder.store(narrow, address_of(context, builder, counts, arguments[0], narrow.type, arguments[1]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(counts, types.int64, value), build
+
+
+@intrinsic
+def in_every_word(typing: Any, word: Any) -> Any:
+    """in_every_word(word): eight copies of a uint64."""
+    return _WIDE(types.uint64), lambda context, builder, _, arguments: repeated(builder, arguments[0], WIDE_WORDS)
 
 
 @intrinsic

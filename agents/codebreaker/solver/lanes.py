@@ -12,9 +12,9 @@ from numba.extending import intrinsic
 from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
 LANES = 32
-_LANES = Vector(8, LANES)
+_LANES = Vector(ir.IntType(8), LANES)
 _BYTES = _LANES.llvm
-_COUNTERS = Vector(32, LANES).llvm
+_COUNTERS = ir.VectorType(ir.IntType(32), LANES)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any) -> Any:

@@ -14,9 +14,7 @@ SETUP = np.dtype(
         *((name, np.int64) for name in ("pegs", "colors", "rows", "max_repeats", "secret_count")),
         *((name, np.bool_) for name in ("row_actions", "history", "consistent")),
         ("secrets_per_color", np.int64),  # how many begin with any one color
-        ("action_count", np.int64),
-        ("shaping", np.int64),
-        ("shaping_scale", np.float64),
+        *((name, np.int64) for name in ("chunks", "action_count", "observation_size", "summary_size")),
         ("places", PLACES),
     ],
     align=True,
@@ -58,6 +56,8 @@ class Lookups(NamedTuple):
     """Each secret's two words, as `pack_row` gives them."""
     planes: np.ndarray
     """planes[word, bit, chunk]: which secrets of a chunk have that bit set in that packed word. The last is zeros."""
+    first_planes: np.ndarray
+    """The first chunk's planes the other way round: for each packed word, flat by 64 secrets and then by bit."""
     everything: np.ndarray
     """The set of all secrets."""
     prefix_tallies: np.ndarray

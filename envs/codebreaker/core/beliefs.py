@@ -11,16 +11,18 @@ import numpy as np
 from cluegym.envs.codebreaker.core.arrays import Lookups
 from cluegym.envs.codebreaker.core.lookups import prefix_number, shape_digit
 from cluegym.envs.codebreaker.rules import MAX_CLUES, MAX_COLORS, PEG_VALUES, WORD_BITS, clue_count, clue_number
-from cluegym.envs.machinery.bits import lowest_bit, popcount, scratch
+from cluegym.envs.machinery.bits import line, lowest_bit, popcount, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined, inner
 from cluegym.envs.machinery.lanes import copy_items, count_bits_into, empty_into, prefetch
 from cluegym.envs.machinery.wide import (
     WIDE_BITS,
     WIDE_WORDS,
     filled_words,
+    in_every_word,
     load_wide,
     popcounts,
     spread_bit,
+    store_counts,
     store_wide,
     sum_words,
 )
@@ -125,13 +127,13 @@ def count_by_clue(
 
 
 @inlined
-def apply_clue(lookups: Lookups, board: Struct, sets: np.ndarray) -> None:
+def apply_clue(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray) -> None:
     """Keeps the survivors that would give the row just played the clue that it got."""
     slots, counts = board.last_row[0], board.last_row[1]
     exact, misplaced = board.clues[board.played - 1, 0], board.clues[board.played - 1, 1]
     source, target = survivors_of(lookups, board, sets), sets[SURVIVORS]
     chunks, totals = np.uint64(0), spread_bit(0, 0)
-    for place in range(len(source)):
+    for place in range(1 if setup.chunks == 1 else len(source)):
         prefetch(source, place + _CHUNKS_AHEAD)
         prefetch(target, place + _CHUNKS_AHEAD)
         index = source[place].index
@@ -171,7 +173,7 @@ def apply_peg(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, 
     if color < setup.colors and board.matching_count:
         source, target = matching_of(lookups, board, sets), sets[MATCHING]
         plane = lookups.planes[0, np.uint64((board.placed - 1) * setup.colors + color)]
-        if len(lookups.everything) == 1:  # with nothing to search for, a step at easy is 3% faster
+        if setup.chunks == 1:  # with nothing to search for, a step at easy is 3% faster
             bits = load_wide(source[0].bits) & load_wide(plane[0])
             board.matching_chunks, board.matching_count = _append(target, chunks, 0, bits), sum_words(popcounts(bits))
             return
@@ -233,21 +235,6 @@ def _list_words(secrets: np.ndarray, place: int, words: np.ndarray, firsts: np.n
 
 
 @inlined
-def _count_chunk(chunk: Struct, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
-    """Adds a chunk's secrets to byte counters. For a set of one chunk, not listing its words saves 2% at medium."""
-    words = filled_words(load_wide(chunk.bits))
-    while words:
-        bits, first = chunk.bits[np.uint64(lowest_bit(words))], chunk.index * WIDE_BITS + 64 * lowest_bit(words)
-        words &= words - 1
-        while bits:
-            secret = packed[np.uint64(first + lowest_bit(bits))]
-            count_bits_into(slots, secret[0])
-            if with_counts:
-                count_bits_into(counts, secret[1])
-            bits &= bits - np.uint64(1)
-
-
-@inlined
 def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
     """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once.
 
@@ -261,9 +248,6 @@ def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: n
         if with_counts:
             counts[bit] = count_bytes[bit] = 0
     place, unsaved = 0, np.uint64(0)
-    if len(secrets) == 1 and sum_words(popcounts(load_wide(secrets[0].bits))) <= _MOST_LISTED:
-        place = 1
-        _count_chunk(secrets[0], packed, slot_bytes, count_bytes, with_counts)
     while place < len(secrets):
         place, listed = _list_words(secrets, place, words, firsts)
         while listed:
@@ -302,6 +286,19 @@ def _tally_dense(secrets: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> 
                 load_wide(secrets[place].bits) & load_wide(planes[bit, np.uint64(secrets[place].index)])
             )
         slots[bit] = sum_words(totals)
+
+
+@inlined
+def _tally_words(bits: np.ndarray, first: int, words: int, planes: np.ndarray, length: int, tally: np.ndarray) -> None:
+    """As `_tally` for one packed word of `length` bits, over some words of the first chunk. It takes as many turns
+    for every game, which the processor predicts: a batch at medium is 1.15 times as fast."""
+    for start in range(np.uint64((length + WIDE_WORDS - 1) // WIDE_WORDS)):
+        totals = spread_bit(0, 0)
+        for offset in range(np.uint64(words)):
+            word = np.uint64(first) + offset
+            plane = line(planes, word * np.uint64(WORD_BITS // WIDE_WORDS) + start, WIDE_WORDS)
+            totals = totals + popcounts(in_every_word(bits[word]) & load_wide(plane))
+        store_counts(tally, start * np.uint64(WIDE_WORDS), totals)
 
 
 @inlined
@@ -358,6 +355,10 @@ def tally_survivors(
     if board.played == 0:
         copy_items(slots, lookups.prefix_tallies[0, 0], 0)
         copy_items(counts, lookups.prefix_tallies[0, 1], 0)
+    elif setup.chunks == 1:
+        bits, words = survivors_of(lookups, board, sets)[0].bits, (setup.secret_count + 63) >> 6
+        _tally_words(bits, 0, words, lookups.first_planes[0], setup.pegs * setup.colors, slots)
+        _tally_words(bits, 0, words, lookups.first_planes[1], setup.max_repeats * setup.colors, counts)
     elif board.played == 1:
         for bit in range(WORD_BITS):
             slots[bit] = counts[bit] = 0
@@ -368,7 +369,12 @@ def tally_survivors(
 
 @inlined
 def tally_matching(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, slots: np.ndarray) -> None:
-    """How many matching secrets have each color in each slot, into 64 counts. There must be some."""
+    """How many matching secrets have each color in each slot, into 64 counts. There must be some, but not all."""
+    if setup.chunks == 1:
+        words = min((setup.secrets_per_color + 126) >> 6, (setup.secret_count + 63) >> 6)
+        first = min(board.guesses[np.uint64(board.played), 0] * setup.secrets_per_color >> 6, WIDE_WORDS - words)
+        _tally_words(sets[MATCHING, 0].bits, first, words, lookups.first_planes[0], setup.pegs * setup.colors, slots)
+        return
     prefix = prefix_number(board.guesses[0], board.placed, setup.colors) if board.played == 0 else -1
     if 0 <= prefix < len(lookups.prefix_tallies):
         copy_items(slots[: setup.pegs * setup.colors], lookups.prefix_tallies[np.uint64(prefix), 0], 0)

@@ -33,6 +33,7 @@ def _lookups(rules: Rules) -> Lookups:
         .reshape(chunks, WIDE_WORDS)
     )
     planes = _aligned_words(2, rules.pegs * rules.colors + 1, chunks, WIDE_WORDS)
+    first_planes = _aligned_words(2, WIDE_WORDS * WORD_BITS)
 
     lengths = [length for length in range(rules.pegs) if rules.colors**length <= SHARED_PREFIXES]
     prefix_tallies = np.zeros((sum(rules.colors**length for length in lengths), 2, WORD_BITS), np.int32)
@@ -44,7 +45,7 @@ def _lookups(rules: Rules) -> Lookups:
     shape_tallies = np.zeros((len(shapes), rules.pegs + 1, rules.pegs + 1, 2, WORD_BITS), np.int32)
 
     keys = np.array([_shape_key(shape) for shape in shapes])
-    lookups = Lookups(packed, planes, everything, prefix_tallies, keys, shape_tallies)
+    lookups = Lookups(packed, planes, first_planes, everything, prefix_tallies, keys, shape_tallies)
     _fill(lookups, rules.secrets, rules.colors, len(lengths), rules.pack(standard_rows))
     for array in lookups:
         array.flags.writeable = False
@@ -104,6 +105,8 @@ def _fill(lookups: Lookups, secrets: np.ndarray, colors: int, lengths: int, stan
             for bit in range(lookups.planes.shape[1] - 1):
                 is_set = words[word] >> np.uint64(bit) & np.uint64(1)
                 lookups.planes[word, bit, chunk, place // 64] |= is_set << np.uint64(place % 64)
+                if chunk == 0:
+                    lookups.first_planes[word, place // 64 * WORD_BITS + bit] |= is_set << np.uint64(place % 64)
         for length in range(lengths):
             _add_bits(lookups.prefix_tallies[prefix_number(secrets[index], length, colors)], words)
         for shape in range(len(standard_rows)):

@@ -6,7 +6,7 @@ from cluegym.envs.codebreaker.core.arrays import Known, Lookups
 from cluegym.envs.codebreaker.core.beliefs import survivors_of, tally_matching, tally_survivors
 from cluegym.envs.codebreaker.core.layout import LISTED_SECRETS
 from cluegym.envs.codebreaker.rules import WORD_BITS
-from cluegym.envs.machinery.bits import lowest_bit, part, scratch
+from cluegym.envs.machinery.bits import line, lowest_bit, part, scratch
 from cluegym.envs.machinery.compiled import Struct, inlined
 from cluegym.envs.machinery.lanes import copy_items, divide_into
 from cluegym.envs.machinery.wide import WIDE_BITS, filled_words, load_wide
@@ -55,8 +55,11 @@ def _write_belief(
 ) -> None:
     if not board.summarized:
         _summarize(setup, lookups, board, sets, summary)
-    copy_items(out[: len(summary)], summary, 0)
-    _clear(out[len(summary) :])
+    slots = scratch(WORD_BITS, np.int32)
+    if 0 < board.matching_count < board.survivor_count:  # early: waiting to read its counts back costs 2% at medium
+        tally_matching(setup, lookups, board, sets, slots)
+    copy_items(line(out, 0, setup.summary_size), summary, 0)
+    _clear(out[setup.summary_size :])
     if board.matching_count == 0:
         return
     places, next_slot = setup.places, board.placed * setup.colors
@@ -65,8 +68,6 @@ def _write_belief(
         copy_items(part(out, places.odds_given_row), odds, 0)
         copy_items(part(out, places.next_slot_odds), odds, next_slot)
     else:
-        slots = scratch(WORD_BITS, np.int32)
-        tally_matching(setup, lookups, board, sets, slots)
         divide_into(part(out, places.odds_given_row), slots, 0, board.matching_count)
         divide_into(part(out, places.next_slot_odds), slots, next_slot, board.matching_count)
     secrets_given_row = part(out, places.secrets_given_row)
