@@ -12,7 +12,7 @@ from cluegym.envs.davinci.core.counting import (
     weight_of,
 )
 from cluegym.envs.davinci.core.engine import seat_after, tile_set
-from cluegym.envs.davinci.core.walks import begin_walks, end_walks, walk_backward, walk_forward
+from cluegym.envs.davinci.core.walks import walk_backward, walk_forward
 from cluegym.envs.davinci.rules import (
     BLACK,
     BLACK_DASH,
@@ -35,7 +35,7 @@ ELSEWHERE = TILES
 def _survey(game: Struct, viewer: int, targets: int, known: int, work: Struct) -> bool:
     unseen, count, doubts = tile_set(game) & ~known, 0, 0
     for target in range(TARGETS):
-        work.row_start[target] = count
+        work.row_start[target], work.shown_dashes[target] = count, 0
         if target >= targets or game.opening:
             continue
         seat, allowed = seat_after(game, viewer, target + 1), unseen
@@ -50,6 +50,8 @@ def _survey(game: Struct, viewer: int, targets: int, known: int, work: Struct) -
                 allowed &= tiles_above(tile)
                 for hidden in range(work.row_start[target], count):
                     work.fits[hidden] &= ~(NUMBER_TILES & tiles_above(tile))
+            else:
+                work.shown_dashes[target] |= 1 << position
     work.count = work.row_start[TARGETS] = count
     for hidden in range(count):
         doubts |= work.named[hidden] & work.fits[hidden]
@@ -98,17 +100,13 @@ def dash_weight(game: Struct, viewer: int, work: Struct, one: int, other: int) -
     """The weight of the hypothesis that these hidden tiles are the dashes."""
     weight, choices = 1.0, 1
     for target in range(game.players - 1):
-        seat, dashes = seat_after(game, viewer, target + 1), 0
-        if game.shown >> BLACK_DASH:
-            for position in range(game.length[seat]):
-                if game.hidden[seat] >> position & 1 == 0 and game.tiles[seat, position] >= BLACK_DASH:
-                    dashes |= 1 << position
+        dashes = work.shown_dashes[target]
         for hidden in (one, other):
             if work.row_start[target] <= hidden < work.row_start[target + 1]:
                 dashes |= 1 << work.spot[hidden] - target * MAX_ROW
                 weight *= weight_of(work, hidden, BLACK_DASH + work.color[hidden])
         if dashes:
-            choices *= _row_choices(game, seat, dashes)
+            choices *= _row_choices(game, seat_after(game, viewer, target + 1), dashes)
     return weight / choices
 
 
@@ -152,7 +150,6 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
         if others >> hidden & 1:
             work.as_only_dash[hidden] = dash_weight(game, viewer, work, hidden, ELSEWHERE)
     without_both = dash_weight(game, viewer, work, ELSEWHERE, ELSEWHERE) if game.dashes else 1.0
-    begin_walks(work)
     while places:
         dash = lowest_bit(places)
         places &= places - 1
@@ -174,7 +171,6 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
             total += weight
             if dash != ELSEWHERE:
                 work.odds[dash, DASH] += weight
-    end_walks(work)
     return total
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from cluegym.envs.davinci.rules import BLACK_DASH, DASH, MAX_PLAYERS, NUMBER_TILES, TILES, VALUES
 from cluegym.envs.machinery.compiled import Struct, inlined, inner
-from cluegym.envs.machinery.reals import LANES
 
 BLUFF_WEIGHT = 1e-4
 TARGETS = MAX_PLAYERS - 1
@@ -26,9 +25,9 @@ WORK = np.dtype(
         ("rest", np.float64, 2 * MAX_LAYER),
         ("ways", np.float64, (BLACK_DASH + 1) * MAX_LAYER),
         ("pointers", np.float64, (TARGETS, MAX_STATES)),  # how many links of each chain a state has filled
-        ("by_lane", np.float64, (TILES, VALUES * LANES)),  # what the walks add to `odds`, before the lanes are summed
         ("count", np.int64),
         ("row_start", np.int64, TARGETS + 1),
+        ("shown_dashes", np.int64, TARGETS),  # their positions in each row, as a set
         ("spot", np.int64, TILES),  # target * 13 + position
         ("color", np.int64, TILES),
         ("fits", np.int64, TILES),  # the tiles that it could be, judged by itself
@@ -47,9 +46,9 @@ WORK = np.dtype(
         ("half", np.int64),  # the number of states, rounded up to whole vectors
         ("layer_size", np.int64),
         ("takers", np.int64, BLACK_DASH),  # for each number tile, the links that it fits
+        ("steps", np.int64),  # a walk takes one for each number tile that fits anywhere
+        ("step_tile", np.int64, BLACK_DASH),
         # What a walk needs of each link, worked out before it starts.
-        ("link_doubted", np.int64, TILES),
-        ("link_after", np.int64, TILES),  # the hidden tile of the link after it, if that may be skipped
         ("link_stride", np.int64, TILES),
         ("link_pointer", np.float64, TILES),  # of the states that have it next
         ("link_skip", np.float64, TILES),  # the weight of skipping the link after it

@@ -63,16 +63,12 @@ def locate(line: Struct, point: float) -> tuple[int, float]:
 @inner
 def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
     """Writes the way of this rank among those that `walk_forward` has counted, going back through its layers."""
-    size, layer, last_open = work.layer_size, 0, scratch(TARGETS, np.int64)
-    for tile in range(BLACK_DASH):
-        layer += size if work.takers[tile] else 0
+    last_open = scratch(TARGETS, np.int64)
     for target in range(TARGETS):
         last_open[target] = work.chain_start[target + 1] - 1
     state = work.stride[TARGETS] - 1
-    for tile in range(BLACK_DASH - 1, -1, -1):
-        if work.takers[tile] == 0:
-            continue
-        layer -= size
+    for step in range(work.steps - 1, -1, -1):
+        tile, layer = work.step_tile[step], step * work.layer_size
         if rank < work.ways[layer + state]:
             continue
         rank -= work.ways[layer + state]

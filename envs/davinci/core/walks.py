@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from cluegym.envs.davinci.core.counting import BLUFF_WEIGHT, MAX_STATES, TARGETS
-from cluegym.envs.davinci.rules import BLACK_DASH, DASH, NUMBER_TILES, TILES, VALUES
+from cluegym.envs.davinci.core.counting import MAX_STATES, TARGETS, weight_of
+from cluegym.envs.davinci.rules import BLACK_DASH, DASH, NUMBER_TILES, TILES
 from cluegym.envs.machinery.bits import lowest_bit
 from cluegym.envs.machinery.compiled import Struct, inlined, inner
 from cluegym.envs.machinery.reals import (
@@ -55,18 +55,19 @@ def _vectors_for(states: int) -> int:
 
 
 @inlined
-def _quotients(at: int, divisor: int) -> Any:
-    return whole_part(load_reals(_MIDDLES, at) * in_every_lane(1 / divisor))
-
-
-@inlined
-def _write_pointers(work: Struct, target: int) -> None:
+def _write_pointers(work: Struct) -> None:
     """The pointers are the digits of a state's index. Past the last state they are negative, and match no link."""
-    base = in_every_lane(work.chain_start[target] - work.chain_start[target + 1] - 1)
+    starts, strides = work.chain_start, work.stride
+    second, third, past = in_every_lane(1 / strides[1]), in_every_lane(1 / strides[2]), in_every_lane(1 / strides[3])
+    first_base, second_base = in_every_lane(starts[0] - starts[1] - 1), in_every_lane(starts[1] - starts[2] - 1)
     for vector in range(_vectors_for(work.half)):
         at = vector * LANES
-        digits = _quotients(at, work.stride[target]) + _quotients(at, work.stride[target + 1]) * base
-        store_reals(work.pointers[target], at, digits + _quotients(at, work.stride[TARGETS]) * in_every_lane(-TILES))
+        middles = load_reals(_MIDDLES, at)
+        above_first, above_second = whole_part(middles * second), whole_part(middles * third)
+        unmatched = whole_part(middles * past) * in_every_lane(-2 * TILES)
+        store_reals(work.pointers[0], at, whole_part(middles) + above_first * first_base + unmatched)
+        store_reals(work.pointers[1], at, above_first + above_second * second_base + unmatched)
+        store_reals(work.pointers[2], at, above_second + unmatched)
 
 
 @inlined
@@ -78,16 +79,14 @@ def _describe_links(work: Struct, target: int) -> None:
         fits = work.link_fits[link] & allowed
         allowed = _tiles_below_highest(fits) | (if_none_skipped if work.as_dash[link] else 0)
         if_none_skipped = _tiles_below_highest(fits & if_none_skipped)
-        while fits:
-            work.takers[np.uint64(lowest_bit(fits))] |= 1 << place
-            fits &= fits - 1
-        work.link_doubted[link], work.link_skip[link] = work.doubted[work.link[link]], _skip_after(work, place, target)
+        for tile in range(BLACK_DASH):  # a fixed loop is faster than one over those that fit
+            work.takers[tile] |= (fits >> tile & 1) << place
+        work.link_skip[link] = _skip_after(work, place, target)
         work.link_stride[link], work.link_pointer[link] = stride, pointer
         work.link_vectors[link, _FIRST] = _vectors_for(pointer * stride + 1) - 1
         work.link_vectors[link, _END] = _vectors_for(last_span + (pointer + 1) * stride)
         work.link_vectors[link, _FIRST_ONWARD] = _vectors_for((pointer + 1) * stride + 1) - 1
         work.link_vectors[link, _END_ONWARD] = _vectors_for(min(last_span + (pointer + 3) * stride, work.half))
-        work.link_after[link] = work.link[place + 1] if work.link_skip[link] else 0
 
 
 @inner
@@ -103,9 +102,14 @@ def _lay_out_states(work: Struct) -> None:
         halves = 2 if work.as_dash[link] else halves
     work.stride[TARGETS], work.half = states, LANES * _vectors_for(states)
     work.layer_size = halves * work.half
+    _write_pointers(work)
     for target in range(TARGETS):
-        _write_pointers(work, target)
         _describe_links(work, target)
+    steps = 0
+    for tile in range(BLACK_DASH):  # a list spares each walk a branch that is hard to predict, and a batch 3%
+        work.step_tile[np.uint64(steps)] = tile
+        steps += work.takers[tile] != 0
+    work.steps = steps
 
 
 @inlined
@@ -122,7 +126,7 @@ def _add_reals(layers: np.ndarray, at: int, added: Any) -> None:
 @inlined
 def _weights(work: Struct, link: np.uint64, tile: int) -> tuple[Any, Any]:
     """Of giving a tile to a link, and of also skipping the link after it."""
-    fills = in_every_lane(BLUFF_WEIGHT if work.link_doubted[link] >> tile & 1 else 1.0)
+    fills = in_every_lane(weight_of(work, work.link[link], tile))
     return fills, fills * in_every_lane(work.link_skip[link])
 
 
@@ -163,15 +167,15 @@ def _carry_back(
             through = through + earlier * load_reals(work.ways, layer + half + at)
         _add_reals(rest, here + at, onward)
         through = through + onward * reached
-    _add_reals(work.by_lane[np.uint64(work.link[link])], (tile >> 1) * LANES, through)
-    if size > half:
-        _add_reals(work.by_lane[np.uint64(work.link_after[link])], DASH * LANES, skipping)
+    work.odds[np.uint64(work.link[link]), np.uint64(tile >> 1)] += sum_lanes(through)
+    if work.link_skip[link]:
+        work.odds[np.uint64(work.link[link + np.uint64(1)]), DASH] += sum_lanes(skipping)
 
 
 @inner
 def walk_forward(work: Struct) -> tuple[float, float]:
-    """Fills `ways`, which has a layer for each number tile that fits anywhere, in order, and a last one. A layer holds
-    the weight of reaching each state with lower tiles. Returns the weight of all ways with no skip, and with one."""
+    """Fills `ways`, which has a layer for each step and a last one. A layer holds the weight of reaching each state
+    with lower tiles. Returns the weight of all ways with no skip, and with one."""
     _lay_out_states(work)
     ways, last, half, size, layer = work.ways, work.stride[TARGETS] - 1, work.half, work.layer_size, 0
     for state in range(size):
@@ -181,10 +185,9 @@ def walk_forward(work: Struct) -> tuple[float, float]:
         skip = _skip_after(work, work.chain_start[target] - 1, target)
         if skip:
             ways[half + work.stride[target]] = skip
-    for tile in range(BLACK_DASH):
-        takers = work.takers[tile]
-        if takers == 0:
-            continue
+    for step in range(work.steps):
+        tile = work.step_tile[step]
+        takers = work.takers[np.uint64(tile)]
         _copy_layer(ways, layer, layer + size, size)
         while takers:
             _carry_forward(work, np.uint64(lowest_bit(takers)), tile, layer, half, size)
@@ -198,17 +201,14 @@ def walk_backward(work: Struct, without_skip: float) -> None:
     """After `walk_forward`, finds the weight of the ways that give each link each value. A way that skips no link
     weighs `without_skip`. `rest` is the weight of filling what a state leaves open with the higher tiles."""
     last, half, size, rest = work.stride[TARGETS] - 1, work.half, work.layer_size, work.rest
-    layer, higher, here = 0, 0, size
-    for tile in range(BLACK_DASH):
-        layer += size if work.takers[tile] else 0
+    layer, higher, here = work.steps * size, 0, size
     for state in range(size):
         rest[state] = 0.0
     rest[size - half + last] = 1.0
     rest[last] = without_skip
-    for tile in range(BLACK_DASH - 1, -1, -1):
-        takers = work.takers[tile]
-        if takers == 0:
-            continue
+    for step in range(work.steps - 1, -1, -1):
+        tile = work.step_tile[step]
+        takers = work.takers[np.uint64(tile)]
         layer -= size
         _copy_layer(rest, higher, here, size)
         while takers:
@@ -219,18 +219,3 @@ def walk_backward(work: Struct, without_skip: float) -> None:
         skip = _skip_after(work, work.chain_start[target] - 1, target)
         if skip:
             work.odds[work.link[work.chain_start[target]], DASH] += skip * rest[higher + half + work.stride[target]]
-
-
-@inlined
-def begin_walks(work: Struct) -> None:
-    for hidden in range(work.count):
-        for value in range(VALUES):
-            store_reals(work.by_lane[hidden], value * LANES, in_every_lane(0.0))
-
-
-@inlined
-def end_walks(work: Struct) -> None:
-    """Adds to `odds` what every `walk_backward` since `begin_walks` has found."""
-    for hidden in range(work.count):
-        for value in range(VALUES):
-            work.odds[hidden, value] += sum_lanes(load_reals(work.by_lane[hidden], value * LANES))
