@@ -89,7 +89,9 @@ class Updater:
             with open(handle, "wb") as file:  # noqa: PTH123 - it is a handle
                 file.writelines(arrays.values())  # in a file with holes, a full disk would be a crash later on
         except OSError as error:
-            raise OutputError(f"Cannot write a rollout to {path}: {error.strerror}. Set TMPDIR, or threads: 1.") from error
+            raise OutputError(
+                f"Cannot write a rollout to {path}: {error.strerror}. Set TMPDIR, or threads: 1."
+            ) from error
         shared = _mapped(path, layout)
         self._send((model.policy, model.seed, self._threads, path, layout))
         self._receive()
@@ -149,6 +151,9 @@ def _model_around(policy: Any, rollout: dict[str, np.ndarray]) -> MaskablePPO:
 
 def _update(model: MaskablePPO, settings: dict[str, Any], weights: list[tuple[np.ndarray, bool]]) -> object:
     vars(model).update(settings)
+    # The policy that played is one update old, and that update has used up its share of the range. With the plain
+    # range, the deep network at medium was at 5.6 rows where it would have been at 5.0.
+    model.clip_range = lambda progress: 2 * settings["clip_range"](progress)
     model.set_logger(log := Logger(None, []))
     pairs = list(zip(model.policy.parameters(), weights, strict=True))
     for weight, (before, learns) in pairs:
