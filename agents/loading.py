@@ -20,6 +20,9 @@ from cluegym.envs.system.files import user_path
 
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
+outside_agents: set[str] = set()
+"""The paths and import paths that this process has loaded agents from. Those can bring code of their own."""
+
 
 class UnknownAgentError(InputError):
     """A name that is neither a built-in agent of the game, nor a path, nor module:attribute."""
@@ -120,6 +123,7 @@ def _find(agent: Any, settings: Settings, name: str | None) -> tuple[str | None,
     text, built_in = os.fspath(agent), agents_of(settings.game).built_in
     if isinstance(agent, str) and text.strip().lower() in built_in:
         return name, built_in[text.strip().lower()](settings)
+    outside_agents.add(text)
     if file := saved_file(text):
         from cluegym.agents.learned.saved import load_saved
 

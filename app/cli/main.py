@@ -96,4 +96,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")  # a terminal without Unicode still gets its table
-    app(prog_name="cluegym")
+    try:
+        app(prog_name="cluegym")
+    finally:
+        # Python's last collections take a second after torch's import, but a user's agent may need them to save.
+        if not getattr(sys.modules.get("cluegym.agents.loading"), "outside_agents", None):
+            gc.freeze()

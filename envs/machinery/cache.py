@@ -44,14 +44,14 @@ def cache_folder() -> Path:
 class Entries:
     """One function's files."""
 
-    def __init__(self, function: Callable[..., Any], constants: bytes = b"") -> None:
-        self._name, self._constants = f"{function.__module__}.{function.__name__}", constants
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__}.{function.__qualname__.rpartition('.')[2]}"
         # Hashed on import, so that the hash is of the code in memory even if the files change later.
         self._sources = sources_hash(function.__module__)
 
     def name(self, signature: Any, codegen: Any) -> str:
         versions = (_FORMAT, sys.version, numba.__version__, numpy.__version__, numba.config.BOUNDSCHECK)
-        key = repr((self._sources, self._constants, str(signature), codegen.magic_tuple(), versions))
+        key = repr((self._sources, str(signature), codegen.magic_tuple(), versions))
         return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
     def read(self, name: str) -> Any:
@@ -80,9 +80,9 @@ def load_machine_code(by_symbol: dict[str, bytes], codegen: Any) -> None:
 
 
 class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any], listeners: list[Callable[[str], None]], constants: bytes) -> None:
+    def __init__(self, function: Callable[..., Any], listeners: list[Callable[[str], None]]) -> None:
         self._module = function.__module__
-        self._entries = Entries(function, constants)
+        self._entries = Entries(function)
         self._listeners = listeners
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:

@@ -4,6 +4,7 @@ Compiled code never allocates: callers pass every array, or it uses `bits.scratc
 is off, which otherwise costs more than a step of either game.
 """
 
+import hashlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -34,9 +35,11 @@ def kernel(function: Function) -> Function:
 
 def kernel_with_constants(function: Function, constants: bytes) -> Function:
     """As `kernel`, for a closure over these constants. Each value of them is cached apart."""
+    if constants:  # the name is also that of its machine code, which must not clash with another's
+        function.__qualname__ += "_" + hashlib.sha256(constants).hexdigest()[:24]
     options = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher = numba.njit(pipeline_class=UnrollingPipeline if constants else Pipeline, **options)(function)
-    dispatcher._cache = KernelCache(function, compile_listeners, constants)
+    dispatcher._cache = KernelCache(function, compile_listeners)
     return cast(Function, dispatcher)
 
 

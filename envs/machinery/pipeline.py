@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, compiler, ir_utils, ssa, typed_passes, untyped_passes
+from numba.core import codegen, compiler, ir_utils, ssa, targetconfig, typed_passes, types, untyped_passes
 from numba.core.compiler_machinery import PassManager, register_pass
 
 from cluegym.envs.machinery.lowering import Lower
@@ -50,15 +50,34 @@ class Library(codegen.JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
+class _SharedFlags(compiler.Flags):
+    """The options of numba's own functions, such as `min`, which would otherwise be compiled for each kind of caller.
+    They are compared by identity, since numba compares them for each lookup."""
+
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+_SHARED_FLAGS = _SharedFlags()
+_SHARED_FLAGS.error_model, _SHARED_FLAGS.nrt, _SHARED_FLAGS.forceinline = "numpy", False, True
+
+
 @cache
 def _remembering(typing: Any) -> Any:
-    """numba's typing context, but it works out an operator's type once for each set of operands. That saves 5%."""
-    once = cache(lambda function, *operands: typing.resolve_function_type(function, operands, {}))
+    """numba's typing context, but it works out a call's type once for each set of arguments.
+
+    With `_SharedFlags`, that takes a tenth off the first uses.
+    """
+    known: dict[Any, Any] = {}
 
     def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
-        if getattr(getattr(function, "typing_key", None), "__module__", None) == "_operator":
-            return once(function, *arguments)
-        return typing.resolve_function_type(function, arguments, keywords)
+        if keywords or not all(isinstance(each, types.Type) for each in arguments):  # a constant slice has no hash
+            return typing.resolve_function_type(function, arguments, keywords)
+        if (key := (function, *arguments)) not in known:
+            known[key] = typing.resolve_function_type(function, arguments, {})
+        return known[key]
 
     remembering = copy.copy(typing)
     remembering.resolve_function_type = resolve
@@ -99,6 +118,12 @@ _PASSES = (
 )
 
 
+class _Passes(PassManager):
+    def run(self, state: Any) -> None:
+        with targetconfig.ConfigStack().enter(_SHARED_FLAGS):
+            super().run(state)
+
+
 class Pipeline(compiler.CompilerBase):
     """A `pipeline_class` for numba."""
 
@@ -109,7 +134,7 @@ class Pipeline(compiler.CompilerBase):
         super().__init__(typing, target, library or Library(target.codegen(), "kernel", self.unrolls), *arguments)
 
     def define_pipelines(self) -> list[Any]:
-        manager = PassManager("cluegym")
+        manager = _Passes("cluegym")
         for each in _PASSES:
             manager.add_pass(each)
         manager.finalize()

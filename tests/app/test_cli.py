@@ -72,12 +72,21 @@ def test_a_challenger_run_says_that_it_knows_its_opponent():
 
 
 def test_a_users_own_module_in_the_current_folder_is_an_agent(tmp_path):
-    (tmp_path / "mine.py").write_text("def play(observation, action_mask):\n    raise KeyError('[/oops]')\n")
+    (tmp_path / "mine.py").write_text(
+        "class Saver:\n"
+        "    def __del__(self, open=open):\n"
+        "        open('saved.txt', 'w').close()\n"
+        "saver = Saver()\n"
+        "saver.cycle = saver\n"
+        "def play(observation, action_mask):\n"
+        "    raise KeyError('[/oops]')\n"
+    )
     script = sys.executable.rpartition("/")[0] + "/cluegym"
     result = subprocess.run([script, "evaluate", "easy", "--agent", "mine:play"], capture_output=True, text=True)
     assert result.returncode == 2
     assert result.stderr.endswith("agent 'mine:play' crashed with KeyError: '[/oops]'.\n")
     assert "Traceback" not in result.stderr
+    assert (tmp_path / "saved.txt").exists()
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,15 @@ def test_games_of_large_sizes_agree_with_the_reference(size, mask, seed):
     check_game(size, "peg", "belief", mask, seed)
 
 
+FULL_CHUNKS = [{"pegs": pegs, "colors": colors, "rows": 4, "max_repeats": pegs} for pegs, colors in ((3, 8), (9, 2))]
+
+
+@pytest.mark.parametrize("size", [LEVELS["easy"], LEVELS["medium"], *FULL_CHUNKS], ids=str)
+def test_the_levels_with_a_kernel_of_their_own_and_sizes_of_just_512_secrets_agree_with_the_reference(size):
+    for seed in range(10):
+        check_game(size, "peg", "belief", "legal", seed)
+
+
 @settings(max_examples=200)
 @given(st.sampled_from(["hard", "extreme"]), st.data())
 def test_clues_at_the_large_levels_agree_with_the_reference(level, data):

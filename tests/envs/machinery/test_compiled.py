@@ -141,3 +141,17 @@ def test_running_without_the_compiler_is_refused():
     command = [sys.executable, "-c", "import gymnasium; gymnasium.make('cluegym:CodeBreaker-v0')"]
     run = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, check=False)
     assert b"InputError: cluegym cannot run with NUMBA_DISABLE_JIT" in run.stderr
+
+
+def test_kernels_that_differ_only_in_their_constants_stay_apart_when_other_processes_compiled_them(package):
+    (package / "cluegym" / "envs" / "sized.py").write_text(
+        "from cluegym.envs.machinery.compiled import kernel_with_constants\n"
+        "def adding(n):\n    def add(x): return x + n\n    return kernel_with_constants(add, bytes([n]))\n"
+    )
+    program = "import sys; from cluegym.envs.sized import adding; print(*[adding(int(n))(10) for n in sys.argv[1:]])"
+    environment = os.environ | {"CLUEGYM_CACHE_DIR": str(package / "cache")}
+    printed = [
+        subprocess.check_output([sys.executable, "-B", "-c", program, *each], cwd=package, env=environment, text=True)
+        for each in ("1", "2", "12")
+    ]
+    assert printed == ["11\n", "12\n", "11 12\n"]
