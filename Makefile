@@ -49,6 +49,7 @@ bench: $(VENV)/.installed $(PEERS)/.installed $(RELEASE)/.installed $(LIBRARIES)
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/startup.py --release $(CURDIR)/$(RELEASE)/bin/python
 	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/two_threads.py
 	$(BIN)/python benchmarks/learning.py $(RELEASE)/bin/python
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/harness.py $(RELEASE)/bin/python

@@ -14,9 +14,10 @@ from cluegym.configs import recipe_files
 from cluegym.training import learner, load_recipe
 from cluegym.training.memory import keep_freed_memory
 from cluegym.training.trainer import prepare
+from cluegym.training.updater import updater_for
 
-STEPS = 100_000
-ROUNDS = 3
+STEPS = 50_000
+ROUNDS = TIMED_ROLLOUTS = 3
 
 
 class Stopwatch:
@@ -35,14 +36,19 @@ class Stopwatch:
         setattr(owner, method, timed)
 
 
-def gain_of_two_threads(model: Any) -> float:
-    seconds = []
-    for threads in 1, 2:
-        with learner.tuned_process(threads):
-            started = time.perf_counter()
-            model.learn(2 * model.n_steps * model.n_envs, reset_num_timesteps=False)
-            seconds.append(time.perf_counter() - started)
-    return seconds[0] / seconds[1]
+def gain_of_two_threads(model: Any, updater: Any) -> float:
+    """By the clock, once the second process is under way."""
+
+    def seconds_for(rollouts: int) -> float:
+        started = time.perf_counter()
+        model.learn(rollouts * model.n_steps * model.n_envs, reset_num_timesteps=False)
+        return time.perf_counter() - started
+
+    alone, model.updater = seconds_for(TIMED_ROLLOUTS), updater
+    seconds_for(1)
+    together, model.updater = seconds_for(TIMED_ROLLOUTS), None
+    updater.collect(model)
+    return alone / together
 
 
 def row(name: str) -> list[str]:
@@ -68,7 +74,8 @@ def row(name: str) -> list[str]:
         f"{opponents.seconds / seconds:.0%}" * bool(recipe.self_play),
     )
     rate = f"{round((model.num_timesteps - first) / seconds, -2):,.0f}"
-    return [name, rate, *shares, spread([gain_of_two_threads(model) for _ in range(ROUNDS)])]
+    with updater_for(recipe.model_copy(update={"threads": 2})) as updater:
+        return [name, rate, *shares, spread([gain_of_two_threads(model, updater) for _ in range(ROUNDS)])]
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ class Recipe(BaseModel):
     """Games in each of those evaluations, against each fixed opponent or the responder. No secret is played twice."""
 
     threads: Count = Field(1, ge=1, le=1024)
-    """Threads for torch, and for the env between torch's turns."""
+    """The cores to use. On the CPU, half of them go to a second process, which learns while the first one plays."""
     device: Annotated[str, BeforeValidator(_lowered)] = "cpu"
     """Where the network runs: `cpu`, `cuda`, `cuda:1`, `mps` or `auto`."""
 

@@ -142,7 +142,8 @@ def train_in(
                 edits.store()
             if model.num_timesteps < recipe.total_steps or not folder.best.exists():
                 _learn(model, recipe, folder, pool, saved, progress, callbacks)
-            return _conclude(recipe, folder)
+            with learner.tuned_process(recipe.threads, recipe.device):
+                return _conclude(recipe, folder)
 
 
 def _callbacks(given: Callback | Sequence[Callback] | None) -> list[BaseCallback]:

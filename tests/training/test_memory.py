@@ -48,6 +48,11 @@ def test_the_weights_are_counted_without_building_the_wide_network(name):
     assert memory.memory_needs(recipe).weights == pytest.approx(size * memory._WEIGHT_COPIES, rel=0.01)
 
 
+def test_the_second_process_of_two_threads_is_counted():
+    one, two = (memory.memory_needs(load_recipe("codebreaker-easy", {"threads": count})) for count in (1, 2))
+    assert (one.threads, two.threads > 2**29 + two.rollout) == (0, True)
+
+
 def test_the_allocator_is_tuned_by_the_command_and_not_by_the_function(tmp_path, monkeypatch, unscored):
     calls = []
     libc = SimpleNamespace(mallopt=lambda *setting: calls.append(setting))
