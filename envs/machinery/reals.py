@@ -62,7 +62,7 @@ def whole_part(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def sum_lanes(typing: Any, value: Any) -> Any:
-    """sum_lanes(value): the sum of its lanes, in an order that is the same on every processor."""
+    """sum_lanes(value): the sum of its lanes."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total = arguments[0]

@@ -35,7 +35,7 @@ second row's first peg 2.6 times as fast at extreme."""
 _CACHED_SECRETS = 2**14
 """The packed words of so many secrets stay in the processor's cache. More are fetched ahead."""
 _CHUNKS_AHEAD = 12
-"""Fetching ahead, here and in kernels.py, makes the batch at extreme 1.5 times as fast."""
+"""Fetching ahead, here and in step.py, makes the batch at extreme 1.5 times as fast."""
 _MOST_LISTED = 255
 """As many as a byte can count."""
 _CLUE_WORDS = MAX_CLUES * WIDE_WORDS
@@ -235,50 +235,41 @@ def _list_words(secrets: np.ndarray, place: int, words: np.ndarray, firsts: np.n
 
 
 @inlined
-def _tally(secrets: np.ndarray, packed: np.ndarray, slots: np.ndarray, counts: np.ndarray, with_counts: bool) -> None:
-    """Counts how many secrets of a set have each bit of the packed words. Counting is in bytes, 64 at once.
+def _tally(secrets: np.ndarray, packed: np.ndarray, tally: np.ndarray) -> None:
+    """Counts how many secrets of a set have each bit of their word in `packed`. Counting is in bytes, 64 at once.
 
     Each round takes one secret from every word that still has one. A loop over one word's secrets would end at a
     time that the processor cannot predict, which made the second row's last step at extreme a third slower.
     """
-    slot_bytes, count_bytes = scratch(WORD_BITS, np.uint8), scratch(WORD_BITS, np.uint8)
+    counters = scratch(WORD_BITS, np.uint8)
     words, firsts = scratch(_MOST_LISTED, np.uint64), scratch(_MOST_LISTED, np.int64)
     for bit in range(WORD_BITS):
-        slots[bit] = slot_bytes[bit] = 0
-        if with_counts:
-            counts[bit] = count_bytes[bit] = 0
+        tally[bit] = counters[bit] = 0
     place, unsaved = 0, np.uint64(0)
     while place < len(secrets):
         place, listed = _list_words(secrets, place, words, firsts)
         while listed:
             if len(packed) > _CACHED_SECRETS:
                 for entry in range(listed):
-                    prefetch(packed, 2 * (firsts[entry] + lowest_bit(words[entry])))
+                    prefetch(packed, firsts[entry] + lowest_bit(words[entry]))
             unsaved += listed
             if unsaved > _MOST_LISTED:
-                empty_into(slots, slot_bytes)
-                if with_counts:
-                    empty_into(counts, count_bytes)
+                empty_into(tally, counters)
                 unsaved = listed
             kept = np.uint64(0)
             for entry in range(listed):
                 bits, first = words[entry], firsts[entry]
-                secret = packed[np.uint64(first + lowest_bit(bits))]
-                count_bits_into(slot_bytes, secret[0])
-                if with_counts:
-                    count_bits_into(count_bytes, secret[1])
+                count_bits_into(counters, packed[np.uint64(first + lowest_bit(bits))])
                 bits &= bits - np.uint64(1)
                 words[kept], firsts[kept] = bits, first
                 kept += np.uint64(bits != 0)
             listed = kept
-    empty_into(slots, slot_bytes)
-    if with_counts:
-        empty_into(counts, count_bytes)
+    empty_into(tally, counters)
 
 
 @inlined
 def _tally_dense(secrets: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> None:
-    """As `_tally` for one packed word, but chunk by chunk instead of secret by secret."""
+    """As `_tally`, but chunk by chunk instead of secret by secret."""
     for bit in range(len(planes) - 1):
         totals = spread_bit(0, 0)
         for place in range(len(secrets)):
@@ -290,7 +281,7 @@ def _tally_dense(secrets: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> 
 
 @inlined
 def _tally_words(bits: np.ndarray, first: int, words: int, planes: np.ndarray, length: int, tally: np.ndarray) -> None:
-    """As `_tally` for one packed word of `length` bits, over some words of the first chunk. It takes as many turns
+    """As `_tally` for a packed word of `length` bits, over some words of the first chunk. It takes as many turns
     for every game, which the processor predicts: a batch at medium is 1.15 times as fast."""
     for start in range(np.uint64((length + WIDE_WORDS - 1) // WIDE_WORDS)):
         totals = spread_bit(0, 0)
@@ -364,7 +355,10 @@ def tally_survivors(
             slots[bit] = counts[bit] = 0
         _tally_after_first_row(setup, lookups, board, slots, counts)
     else:
-        _tally(survivors_of(lookups, board, sets), lookups.packed, slots, counts, True)
+        for word in range(len(lookups.tallied)):
+            _tally(survivors_of(lookups, board, sets), lookups.tallied[word], counts if word else slots)
+        if len(lookups.tallied) == 1:
+            copy_items(line(counts, 0, setup.max_repeats * setup.colors), slots, setup.pegs * setup.colors)
 
 
 @inlined
@@ -381,4 +375,4 @@ def tally_matching(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndar
     elif board.matching_count > _DENSE * board.matching_chunks:
         _tally_dense(matching_of(lookups, board, sets), lookups.planes[0], slots)
     else:
-        _tally(matching_of(lookups, board, sets), lookups.packed, slots, slots, False)
+        _tally(matching_of(lookups, board, sets), lookups.tallied[0], slots)

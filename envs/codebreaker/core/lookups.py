@@ -45,11 +45,19 @@ def _lookups(rules: Rules) -> Lookups:
     shape_tallies = np.zeros((len(shapes), rules.pegs + 1, rules.pegs + 1, 2, WORD_BITS), np.int32)
 
     keys = np.array([_shape_key(shape) for shape in shapes])
-    lookups = Lookups(packed, planes, first_planes, everything, prefix_tallies, keys, shape_tallies)
+    lookups = Lookups(
+        packed, _tallied(rules, packed), planes, first_planes, everything, prefix_tallies, keys, shape_tallies
+    )
     _fill(lookups, rules.secrets, rules.colors, len(lengths), rules.pack(standard_rows))
     for array in lookups:
         array.flags.writeable = False
     return lookups
+
+
+def _tallied(rules: Rules, packed: np.ndarray) -> np.ndarray:
+    if (rules.pegs + rules.max_repeats) * rules.colors > WORD_BITS:
+        return np.ascontiguousarray(packed.T)
+    return (packed[:, 0] | packed[:, 1] << np.uint64(rules.pegs * rules.colors))[None]
 
 
 def _aligned_words(*shape: int) -> np.ndarray:

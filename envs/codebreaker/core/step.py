@@ -52,12 +52,13 @@ def _report(known: Known, hidden: Struct, game: int, outcomes: Outcomes) -> None
 
 
 @inlined
-def _fetch_ahead(known: Known, game: int) -> None:
+def _fetch_ahead(known: Known, hidden: np.ndarray, game: int) -> None:
     """A batch outgrows the processor's cache, so a step would wait for each game's arrays."""
     board = known.boards[game]
     prefetch(known.boards, game + _AHEAD)
     prefetch(board.guesses, board.played * MAX_PEGS)
     prefetch(board.clues, 0)
+    prefetch(known.lookups.packed, 2 * hidden[game].secret)
     for kind in SURVIVORS, MATCHING:
         prefetch(known.sets[game, kind], 0)
         prefetch(known.sets[game, kind], 1)
@@ -100,7 +101,7 @@ def step_kernel(setup_bytes: bytes) -> Direct:
         _clear(outcomes.rewards, start, stop)
         for game in range(np.uint64(start), np.uint64(stop)):  # unsigned, so no index is checked for being negative
             if setup.chunks > 1:
-                _fetch_ahead(known, min(np.int64(game) + _AHEAD, stop - 1))  # type: ignore[arg-type]
+                _fetch_ahead(known, hidden, min(np.int64(game) + _AHEAD, stop - 1))  # type: ignore[arg-type]
             else:  # the rest stays in the cache, and fetching it too costs 3% at medium
                 prefetch(known.boards, np.int64(game) + 2 * _AHEAD)
             board = known.boards[game]
