@@ -45,7 +45,7 @@ def gain_of_two_threads(model: Any, updater: Any) -> float:
         return time.perf_counter() - started
 
     alone, model.updater = seconds_for(TIMED_ROLLOUTS), updater
-    seconds_for(1)
+    seconds_for(2)  # until its first update has come back
     together, model.updater = seconds_for(TIMED_ROLLOUTS), None
     updater.collect(model)
     return alone / together

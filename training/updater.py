@@ -129,6 +129,7 @@ def updater_for(recipe: Recipe) -> Iterator[Updater | None]:
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     """The second process's side. It ends when the first one does."""
     keep_freed_memory()
+    torch.optim.SGD([torch.zeros(1)])  # a first optimizer imports for 2 seconds, which would hold up the first update
     with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
         policy, seed, threads, path, layout = pickle.load(requests).var
         model = _model_around(policy, _mapped(path, layout))
