@@ -279,7 +279,7 @@ def _count_in_plane(secrets: np.ndarray, plane: np.ndarray) -> int:
 def _tally_dense(setup: Struct, board: Struct, matching: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> None:
     """As `_tally`, but chunk by chunk instead of secret by secret.
 
-    A placed peg and each slot's last color need no counting. Without AVX-512, that gains the batch at extreme 9%.
+    A placed peg and each slot's last color need no counting. Without AVX-512, that gains the batch at extreme 5%.
     """
     row, colors = board.guesses[np.uint64(board.played)], setup.colors
     for slot in range(setup.pegs):
