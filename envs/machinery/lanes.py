@@ -68,8 +68,8 @@ def count_bits_into(typing: Any, counters: Any, word: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = address_of(context, builder, counters, arguments[0], _BYTES)
-        minus_ones = builder.sext(builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), 64)), _BYTES)
-        builder.store(builder.sub(builder.load(address, align=1), minus_ones), address, align=1)
+        ones = builder.zext(builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), 64)), _BYTES)
+        builder.store(builder.add(builder.load(address, align=1), ones), address, align=1)
         return context.get_dummy_value()
 
     return types.none(counters, types.uint64), build
