@@ -1,4 +1,4 @@
-"""Eight float64 side by side, for compiled code. No index is checked."""
+"""Four float64 side by side, for compiled code. No index is checked."""
 
 from typing import Any
 
@@ -8,20 +8,20 @@ from numba.extending import intrinsic
 
 from cluegym.envs.machinery.vectors import Vector, address_of, repeated
 
-LANES = 8
+LANES = 4
 _REALS = Vector(ir.DoubleType(), LANES)
 _VECTOR = _REALS.llvm
 
 
 @intrinsic
 def in_every_lane(typing: Any, number: Any) -> Any:
-    """in_every_lane(number): eight copies of a float."""
+    """in_every_lane(number): four copies of a float."""
     return _REALS(types.float64), lambda context, builder, _, arguments: repeated(builder, arguments[0], LANES)
 
 
 @intrinsic
 def load_reals(typing: Any, array: Any, start: Any) -> Any:
-    """load_reals(array, start): `array[start : start + 8]`."""
+    """load_reals(array, start): `array[start : start + 4]`."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(address_of(context, builder, array, arguments[0], _VECTOR, arguments[1]), align=8)
@@ -41,23 +41,14 @@ def store_reals(typing: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 @intrinsic
-def where_equal(typing: Any, left: Any, right: Any, value: Any) -> Any:
-    """where_equal(left, right, value): `value` in the lanes where the first two are equal, and else 0."""
+def pick_lanes(typing: Any, bits: Any, if_set: Any, if_clear: Any) -> Any:
+    """pick_lanes(bits, if_set, if_clear): lane i comes from the one of the two that bit i of an integer names."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("==", *arguments[:2]), arguments[2], _VECTOR(None))
+        picks = builder.bitcast(builder.trunc(arguments[0], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(picks, *arguments[1:])
 
-    return _REALS(_REALS, _REALS, _REALS), build
-
-
-@intrinsic
-def whole_part(typing: Any, value: Any) -> Any:
-    """whole_part(value): each lane without its fraction. It must fit an int32."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(builder.fptosi(arguments[0], ir.VectorType(ir.IntType(32), LANES)), _VECTOR)
-
-    return _REALS(_REALS), build
+    return _REALS(types.int64, _REALS, _REALS), build
 
 
 @intrinsic
@@ -66,7 +57,7 @@ def sum_lanes(typing: Any, value: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total = arguments[0]
-        for half in 4, 2, 1:
+        for half in 2, 1:
             picks = (ir.VectorType(ir.IntType(32), half)(list(range(first, first + half))) for first in (0, half))
             total = builder.fadd(*[builder.shuffle_vector(total, total, each) for each in picks])
         return builder.extract_element(total, ir.IntType(32)(0))

@@ -8,23 +8,26 @@ One row is counted here, link by link. Several rows must not share a tile, so wa
 
 import numpy as np
 
-from cluegym.envs.davinci.rules import BLACK_DASH, DASH, MAX_PLAYERS, NUMBER_TILES, TILES, VALUES
+from cluegym.envs.davinci.rules import BLACK_DASH, DASH, MAX_PLAYERS, MAX_ROW, NUMBER_TILES, TILES, VALUES
 from cluegym.envs.machinery.compiled import Struct, inlined, inner
+from cluegym.envs.machinery.reals import LANES
 
 BLUFF_WEIGHT = 1e-4
 TARGETS = MAX_PLAYERS - 1
-MAX_STATES = 736
-"""The most combinations of one pointer into each chain, in whole vectors: 24 numbers over three rows give 9 ** 3."""
+MAX_STATES = 1000
+"""The room for one pointer into each chain. 24 links give three chains 27 pointers, and filling a vector adds 3."""
 MAX_LAYER = 2 * MAX_STATES
 """A layer holds a weight for each state. Where a link may be skipped, a second half is for the ways that did so."""
+LONGEST_MOVE = 2
+"""Of a pointer, for one tile: it fills a link and skips the next."""
 
 # Working memory for one seat's belief. The opponents' hidden tiles are numbered by target, then by position.
 WORK = np.dtype(
     [
         # What is read in vectors comes first, so that it begins on a cache line.
-        ("rest", np.float64, 2 * MAX_LAYER),
+        ("rest", np.float64, 2 * (MAX_LAYER + LANES)),  # two layers, each followed by zeros
+        ("before_ways", np.float64, LANES),  # zeros
         ("ways", np.float64, (BLACK_DASH + 1) * MAX_LAYER),
-        ("pointers", np.float64, (TARGETS, MAX_STATES)),  # how many links of each chain a state has filled
         ("count", np.int64),
         ("row_start", np.int64, TARGETS + 1),
         ("shown_dashes", np.int64, TARGETS),  # their positions in each row, as a set
@@ -42,17 +45,24 @@ WORK = np.dtype(
         ("link_row", np.int64, TILES),
         ("as_only_dash", np.float64, TILES),  # the weight of a hidden tile's being the one hidden dash
         ("as_dash", np.float64, TILES),  # the weight of a link's being the dash that may be skipped
-        ("stride", np.int64, TARGETS + 1),  # of each chain's pointer in a state's index; last, the number of states
-        ("half", np.int64),  # the number of states, rounded up to whole vectors
+        ("stride", np.int64, TARGETS),  # of each chain's pointer in a state's index
+        ("last_state", np.int64),  # in which every link is filled
+        ("width", np.int64),  # the room for the lane chain's pointers
+        ("half", np.int64),  # the room for all states, in whole vectors
         ("layer_size", np.int64),
         ("takers", np.int64, BLACK_DASH),  # for each number tile, the links that it fits
+        ("doubters", np.int64, BLACK_DASH),  # and those for which it is `doubted`
+        ("lane_start", np.int64),  # the lane chain's first link
+        ("lane_links", np.int64),  # all its links, as a set
+        ("lane_skips", np.float64, LONGEST_MOVE + MAX_ROW + LANES),  # their `link_skip`, between zeros
         ("steps", np.int64),  # a walk takes one for each number tile that fits anywhere
         ("step_tile", np.int64, BLACK_DASH),
         # What a walk needs of each link, worked out before it starts.
         ("link_stride", np.int64, TILES),
-        ("link_pointer", np.float64, TILES),  # of the states that have it next
         ("link_skip", np.float64, TILES),  # the weight of skipping the link after it
-        ("link_vectors", np.int64, (TILES, 4)),
+        ("link_runs", np.int64, TILES),  # the states that have it next lie in so many runs of `width`
+        ("link_first", np.int64, TILES),  # where the first of them begins
+        ("link_gap", np.int64, TILES),  # from each of them to the next
         ("weights", np.float64, (TILES, DASH)),
         ("running", np.float64, DASH),
     ],

@@ -66,7 +66,7 @@ def _write_way(work: Struct, rank: float, tiles: np.ndarray) -> None:
     last_open = scratch(TARGETS, np.int64)
     for target in range(TARGETS):
         last_open[target] = work.chain_start[target + 1] - 1
-    state = work.stride[TARGETS] - 1
+    state = work.last_state
     for step in range(work.steps - 1, -1, -1):
         tile, layer = work.step_tile[step], step * work.layer_size
         if rank < work.ways[layer + state]:
