@@ -5,14 +5,16 @@ from typing import Any
 import gymnasium
 
 import cluegym
+from cluegym.envs.codebreaker import LEVELS
 from cluegym.first_uses.shared import play_a_state, read_records, step_envs
 
 _EASY = "CodeBreaker-Easy-v0"
 
 
 def _engine() -> None:
-    for level in "Easy", "Medium", "Hard":  # the first two have a step of their own
-        step_envs(f"CodeBreaker-{level}-v0")
+    for level in LEVELS:
+        step_envs(f"CodeBreaker-{level.title()}-v0")
+    step_envs(_EASY, rows=5)  # the step that all other settings share
     env: Any = gymnasium.make(_EASY, observation="clues").unwrapped
     env.reset(seed=0)
     for name in ("random", "consistent"):

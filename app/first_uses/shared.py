@@ -9,12 +9,12 @@ import gymnasium
 import cluegym
 
 
-def step_envs(env_id: str) -> None:
-    single: Any = gymnasium.make(env_id, on_illegal="random")
+def step_envs(env_id: str, **options: Any) -> None:
+    single: Any = gymnasium.make(env_id, on_illegal="random", **options)
     single.reset(seed=0)
     single.step(single.action_space.sample())
     for on_illegal in "random", "forfeit":
-        batch = gymnasium.make_vec(env_id, 2, on_illegal=on_illegal)
+        batch = gymnasium.make_vec(env_id, 2, on_illegal=on_illegal, **options)
         batch.step(batch.reset(seed=0)[1]["action_mask"].argmax(1))
 
 

@@ -226,7 +226,7 @@ def _setup_of(settings: CodeBreakerSettings) -> np.ndarray:
 
 
 def _step_kernel_for(settings: CodeBreakerSettings, setup: np.ndarray) -> Direct:
-    """Each kernel of its own is one more to compile, so only the small levels in their default encoding have one."""
-    is_small_level = settings.arguments(settings.rule_fields) in (LEVELS["easy"], LEVELS["medium"])
+    """Each kernel of its own is one more to compile, so only the four levels in their default encoding have one."""
+    is_level = settings.arguments(settings.rule_fields) in LEVELS.values()
     is_default = all(getattr(settings, name) == getattr(type(settings), name) for name in settings.encoding_fields)
-    return step_kernel(setup.tobytes() if is_small_level and is_default else b"")
+    return step_kernel(setup.tobytes() if is_level and is_default else b"")

@@ -77,7 +77,7 @@ def _clear(rows: np.ndarray, start: int, stop: int) -> None:
 def step_kernel(setup_bytes: bytes) -> Direct:
     """The step for any setup if given no bytes, or else for the one setup that they hold, which is then compiled in.
 
-    That makes the batch 1.4 times as fast at medium and 1.5 times at easy. Larger sizes gain next to nothing.
+    That makes the batch 1.5 times as fast at easy, 1.4 times at medium, and 7 to 8% faster at hard and extreme.
     """
     fixed = np.frombuffer(setup_bytes, SETUP)
 

@@ -24,7 +24,7 @@ LONGEST_MOVE = 2
 # Working memory for one seat's belief. The opponents' hidden tiles are numbered by target, then by position.
 WORK = np.dtype(
     [
-        # What is read in vectors comes first, so that it begins on a cache line.
+        # What is read in vectors comes first, so that it is aligned.
         ("rest", np.float64, 2 * (MAX_LAYER + LANES)),  # two layers, each followed by zeros
         ("before_ways", np.float64, LANES),  # zeros
         ("ways", np.float64, (BLACK_DASH + 1) * MAX_LAYER),

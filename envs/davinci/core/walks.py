@@ -44,7 +44,8 @@ def _lane_weights(work: Struct, pointer: int, tile: np.uint64) -> tuple[Any, Any
 @inlined
 def _link_weights(work: Struct, link: np.uint64, tile: np.uint64) -> tuple[Any, Any]:
     """The same for one link of another chain."""
-    return in_every_lane(weight_of(work, work.link[link], tile)), in_every_lane(work.link_skip[link])
+    fills = weight_of(work, work.link[link], np.int64(tile))  # type: ignore[arg-type]
+    return in_every_lane(fills), in_every_lane(work.link_skip[link])
 
 
 @inlined
