@@ -127,10 +127,10 @@ def count_by_clue(
 
 
 @inlined
-def apply_clue(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray) -> None:
-    """Keeps the survivors that would give the row just played the clue that it got."""
-    slots, counts = board.last_row[0], board.last_row[1]
-    exact, misplaced = board.clues[board.played - 1, 0], board.clues[board.played - 1, 1]
+def apply_clue(setup: Struct, lookups: Lookups, board: Struct, sets: np.ndarray, row: int, packed: Any) -> None:
+    """Keeps the survivors that would give a finished row the clue that it got. `packed` is that row's two words."""
+    slots, counts = packed[0], packed[1]
+    exact, misplaced = board.clues[row, 0], board.clues[row, 1]
     source, target = survivors_of(lookups, board, sets), sets[SURVIVORS]
     chunks, totals = np.uint64(0), spread_bit(0, 0)
     for place in range(1 if setup.chunks == 1 else len(source)):

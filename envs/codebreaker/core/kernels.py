@@ -54,7 +54,7 @@ def deduce(known: Known, game: int, action: int) -> None:
     if board.placed:
         apply_peg(known.setup[0], known.lookups, board, known.sets[game], action)
     else:
-        apply_clue(known.setup[0], known.lookups, board, known.sets[game])
+        apply_clue(known.setup[0], known.lookups, board, known.sets[game], board.played - 1, board.last_row)
 
 
 @kernel
@@ -129,13 +129,11 @@ def deduce_anew(known: Known, games: np.ndarray, start: int, stop: int) -> None:
     setup = known.setup[0]
     for game in games[start:stop]:
         board, sets = known.boards[game], known.sets[game]
-        played, placed, last_row = board.played, board.placed, (board.last_row[0], board.last_row[1])
+        played, placed = board.played, board.placed
         board.survivor_count = board.matching_count = setup.secret_count
         for row in range(played - 1, -1, -1):
             packed = pack_row(board.guesses[row], setup.pegs, setup.colors, setup.max_repeats)
-            board.played, (board.last_row[0], board.last_row[1]) = row + 1, packed
-            apply_clue(known.setup[0], known.lookups, board, sets)
-        board.played, (board.last_row[0], board.last_row[1]) = played, last_row
+            apply_clue(setup, known.lookups, board, sets, row, packed)
         for slot in range(placed):
             board.placed = slot + 1
             apply_peg(setup, known.lookups, board, sets, board.guesses[played, slot])

@@ -35,7 +35,7 @@ def play_whole(setups: np.ndarray, lookups: Lookups, memory: np.ndarray, action:
     if board.placed:
         apply_peg(setup, lookups, board, sets, action)
     else:
-        apply_clue(setup, lookups, board, sets)
+        apply_clue(setup, lookups, board, sets, board.played - 1, board.last_row)
     return 0 if board.live else TERMINAL
 
 
