@@ -160,7 +160,7 @@ def _weigh_several_rows(game: Struct, viewer: int, work: Struct) -> float:
             row, without_other = work.spot[dash] // MAX_ROW, dash_weight(game, viewer, work, dash, ELSEWHERE)
         for link in range(work.chain_start[TARGETS]):
             other = work.link[link]
-            if others >> other & 1 and work.link_row[link] == row:
+            if others >> other & 1 and work.spot[other] // MAX_ROW == row:
                 work.as_dash[link] = dash_weight(game, viewer, work, dash, other)
             elif others >> other & 1:  # dashes in different rows were placed independently
                 work.as_dash[link] = work.as_only_dash[other] * without_other / without_both

@@ -42,7 +42,6 @@ WORK = np.dtype(
         ("chain_start", np.int64, TARGETS + 1),
         ("link", np.int64, TILES),  # which hidden tile
         ("link_fits", np.int64, TILES),
-        ("link_row", np.int64, TILES),
         ("as_only_dash", np.float64, TILES),  # the weight of a hidden tile's being the one hidden dash
         ("as_dash", np.float64, TILES),  # the weight of a link's being the dash that may be skipped
         ("stride", np.int64, TARGETS),  # of each chain's pointer in a state's index
@@ -101,7 +100,7 @@ def link_chains(work: Struct, dashes: int, skippable: int) -> bool:
                 if_none_skipped = _tiles_above_lowest(fits & if_none_skipped)
                 if allowed == 0:
                     return False
-                work.link[links], work.link_fits[links], work.link_row[links] = hidden, fits, target
+                work.link[links], work.link_fits[links] = hidden, fits
                 work.as_dash[links] = 0.0
                 links += 1
     work.chain_start[TARGETS] = links
