@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 
 import cluegym
+from cluegym.envs.catalog import env_id
 from cluegym.envs.codebreaker import LEVELS
 from cluegym.first_uses.shared import play_a_state, read_records, step_envs
 
@@ -13,7 +14,7 @@ _EASY = "CodeBreaker-Easy-v0"
 
 def _engine() -> None:
     for level in LEVELS:
-        step_envs(f"CodeBreaker-{level.title()}-v0")
+        step_envs(env_id(level))
     step_envs(_EASY, rows=5)  # the step that all other settings share
     env: Any = gymnasium.make(_EASY, observation="clues").unwrapped
     env.reset(seed=0)
